@@ -6,6 +6,7 @@
 package events
 
 import (
+	"errors"
 	"time"
 
 	"github.com/replank/replank/events/policy"
@@ -113,3 +114,6 @@ const (
 	// consolidation once it is days old. A fixed catalog never has one.
 	SourcePrices = "prices"
 )
+
+// ErrConflict means that an append was not stored, because another writer got to its lane first.
+var ErrConflict = errors.New("another writer appended first")
