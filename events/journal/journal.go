@@ -1,0 +1,218 @@
+// Package journal keeps a cluster's log in one JetStream stream.
+//
+// Every append is fenced on its lane and is stored once, even if its
+// acknowledgement is lost. A reader gets each pack once and in order, or an
+// error that says what happened to the log: it never reads across a hole.
+package journal
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/replank/replank/events"
+)
+
+const (
+	// DefaultCluster names the log when only one cluster uses a NATS.
+	DefaultCluster = "default"
+	// DefaultMaxBytes is the size limit of a new log, before compression.
+	DefaultMaxBytes = 8 << 30
+
+	epochKey = "replank.epoch"
+	// requestTimeout bounds one request to NATS, and retryPause separates two attempts.
+	requestTimeout = 5 * time.Second
+	retryPause     = 250 * time.Millisecond
+)
+
+var lanes = []events.Lane{events.LaneCluster, events.LaneCloud, events.LaneControl, events.LaneResult}
+
+var clusterName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,62}$`)
+
+// Options chooses a log.
+type Options struct {
+	// Cluster tells apart the logs on one NATS.
+	Cluster string
+	// Writer names this process in what it appends.
+	Writer string
+	// Create makes the log if there is none, and applies MaxBytes to one that exists.
+	Create bool
+	// MaxBytes is zero for the log's present limit, or else the default.
+	MaxBytes int64
+	// Replicas of a new log. The default is 3 on a NATS cluster and otherwise 1.
+	Replicas int
+	Logger   *slog.Logger
+}
+
+// Journal is one epoch of one cluster's log. It is safe for concurrent use.
+type Journal struct {
+	js     jetstream.JetStream
+	stream jetstream.Stream
+	name   string
+	prefix string
+	epoch  string
+	writer string
+	logger *slog.Logger
+}
+
+// Open finds or makes the log. The connection stays the caller's.
+func Open(ctx context.Context, conn *nats.Conn, options Options) (*Journal, error) {
+	cluster := cmp.Or(options.Cluster, DefaultCluster)
+	if !clusterName.MatchString(cluster) {
+		return nil, fmt.Errorf("cluster name %q: want up to 63 letters, digits, - and _", cluster)
+	}
+	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout))
+	if err != nil {
+		return nil, err
+	}
+	j := &Journal{
+		js:     js,
+		name:   "REPLANK_" + cluster + "_LOG",
+		prefix: "replank." + cluster + ".log.",
+		writer: options.Writer,
+		logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
+	}
+	if j.stream, err = j.findOrCreate(ctx, options); err != nil {
+		return nil, j.explainOpen(err)
+	}
+	config := j.stream.CachedInfo().Config
+	if err := checkConfig(config); err != nil {
+		return nil, fmt.Errorf("stream %s cannot hold the log: %w; change it back, or delete it to start a new log", j.name, err)
+	}
+	j.epoch = config.Metadata[epochKey]
+	if options.Create && options.MaxBytes != 0 && options.MaxBytes != config.MaxBytes {
+		return j, j.resize(ctx, options.MaxBytes)
+	}
+	return j, nil
+}
+
+// Epoch identifies this log among all that have had its name.
+func (j *Journal) Epoch() string { return j.epoch }
+
+// Usage returns the log's size and its limit, both before compression.
+func (j *Journal) Usage(ctx context.Context) (bytes, limit int64, err error) {
+	info, err := j.info(ctx)
+	if err != nil {
+		return 0, 0, err
+	}
+	return int64(info.State.Bytes), info.Config.MaxBytes, nil
+}
+
+func (j *Journal) subject(lane events.Lane) string { return j.prefix + string(lane) }
+
+func (j *Journal) lane(subject string) events.Lane {
+	return events.Lane(strings.TrimPrefix(subject, j.prefix))
+}
+
+func (j *Journal) findOrCreate(ctx context.Context, options Options) (jetstream.Stream, error) {
+	stream, err := j.js.Stream(ctx, j.name)
+	if !options.Create || !errors.Is(err, jetstream.ErrStreamNotFound) {
+		return stream, err
+	}
+	config := jetstream.StreamConfig{
+		Name:        j.name,
+		Description: "Replank's log of facts, decisions and outcomes",
+		Storage:     jetstream.FileStorage,
+		Compression: jetstream.S2Compression,
+		Replicas:    options.Replicas,
+		MaxBytes:    cmp.Or(options.MaxBytes, DefaultMaxBytes),
+		Discard:     jetstream.DiscardNew,
+		DenyDelete:  true,
+		Metadata:    map[string]string{epochKey: rand.Text()},
+	}
+	if config.Replicas == 0 && j.js.Conn().ConnectedClusterName() != "" {
+		config.Replicas = 3
+	}
+	for _, lane := range lanes {
+		config.Subjects = append(config.Subjects, j.subject(lane))
+	}
+	stream, err = j.js.CreateStream(ctx, config)
+	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+		return j.js.Stream(ctx, j.name) // another role started at the same moment
+	}
+	return stream, err
+}
+
+// checkConfig refuses settings under which the server would drop packs by itself.
+func checkConfig(config jetstream.StreamConfig) error {
+	switch {
+	case config.Metadata[epochKey] == "":
+		return errors.New("it has no " + epochKey + " in its metadata, so Replank did not make it")
+	case config.Retention != jetstream.LimitsPolicy || config.Discard != jetstream.DiscardNew:
+		return errors.New("it needs limits retention and must discard new messages, not old ones")
+	case config.MaxAge != 0 || config.MaxMsgsPerSubject > 0:
+		return errors.New("it must have no limit by age or by subject")
+	}
+	return nil
+}
+
+func (j *Journal) resize(ctx context.Context, maxBytes int64) error {
+	info := j.stream.CachedInfo()
+	// The server would meet a lower limit by dropping the oldest packs.
+	if maxBytes < info.Config.MaxBytes && maxBytes < 2*int64(info.State.Bytes) {
+		return fmt.Errorf("stream %s holds %d bytes; lower its limit to no less than twice that, not to %d", j.name, info.State.Bytes, maxBytes)
+	}
+	config := info.Config
+	config.MaxBytes = maxBytes
+	if _, err := j.js.UpdateStream(ctx, config); err != nil {
+		return j.explainOpen(err)
+	}
+	return nil
+}
+
+func (j *Journal) explainOpen(err error) error {
+	at := j.js.Conn().ConnectedAddr()
+	switch {
+	case errors.Is(err, jetstream.ErrStreamNotFound):
+		return fmt.Errorf("NATS at %s has no stream %s; check --cluster, or start `replank run` first", at, j.name)
+	case errors.Is(err, nats.ErrNoResponders), errors.Is(err, jetstream.ErrJetStreamNotEnabled),
+		errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount):
+		return fmt.Errorf("NATS at %s offers no JetStream; enable it for this account", at)
+	case errorCode(err) == codeNoStorage:
+		return fmt.Errorf("NATS at %s has no room for stream %s; lower --log-size or raise its max_file_store: %w", at, j.name, err)
+	}
+	return fmt.Errorf("open stream %s on NATS at %s: %w; check that JetStream has a leader and that this user may use its API", j.name, at, err)
+}
+
+// info returns the stream's present state, provided that it is still our epoch.
+func (j *Journal) info(ctx context.Context) (*jetstream.StreamInfo, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	stream, err := j.js.Stream(ctx, j.name) // Stream.Info is not safe for concurrent use
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil, j.broken(ErrRecreated, "the stream is gone")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("ask NATS about stream %s: %w", j.name, err)
+	}
+	info := stream.CachedInfo()
+	if epoch := info.Config.Metadata[epochKey]; epoch != j.epoch {
+		return nil, j.broken(ErrRecreated, "its epoch is %s, and was %s", epoch, j.epoch)
+	}
+	return info, nil
+}
+
+// get reads one message, from the stream's leader.
+func (j *Journal) get(ctx context.Context, seq events.Seq, options ...jetstream.GetMsgOpt) (*jetstream.RawStreamMsg, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	return j.stream.GetMsg(ctx, uint64(seq), options...)
+}
+
+func pause(ctx context.Context, length time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(length):
+		return nil
+	}
+}
