@@ -146,6 +146,9 @@ func (p *poolObject) readTemplate(fact *events.NodePool) (err error) {
 	if spec.Class.Group == "" || spec.Class.Kind == "" || spec.Class.Name == "" {
 		return errors.New("spec.template.spec.nodeClassRef: group, kind and name are all required")
 	}
+	if strings.Contains(spec.Class.Group, "/") {
+		return fmt.Errorf("spec.template.spec.nodeClassRef.group: %q is not an API group; leave out the version", spec.Class.Group)
+	}
 	fact.NodeLabels[spec.Class.Group+"/"+strings.ToLower(spec.Class.Kind)] = spec.Class.Name
 	for i, r := range spec.Requirements {
 		if !slices.Contains(operators, r.Operator) {
