@@ -37,8 +37,8 @@ const kwokPods = 110
 
 var kwokOverhead = events.Resources{MilliCPU: 100, Memory: 10 << 20}
 
-// maxDollars keeps sums of prices far from overflow.
-const maxDollars = 1e6
+// MaxDollars is the highest hourly price that is believed. It keeps sums far from overflow.
+const MaxDollars = 1e6
 
 func readFile(path string) ([]fileType, error) {
 	data, err := os.ReadFile(path)
@@ -69,7 +69,7 @@ func parseFile(data []byte) ([]fileType, error) {
 			return nil, fmt.Errorf("%s needs cpu and memory in its resources", t.Name)
 		}
 		for j, o := range t.Offerings {
-			if o.Price < 0 || o.Price > maxDollars {
+			if o.Price < 0 || o.Price > MaxDollars {
 				return nil, fmt.Errorf("%s, offering %d: %v is not a price in dollars an hour", t.Name, j+1, o.Price)
 			}
 			if len(o.values(corev1.LabelTopologyZone)) == 0 || len(o.values(events.LabelCapacityType)) == 0 {
