@@ -53,8 +53,8 @@ type Entry struct {
 type Catalog struct {
 	file   []fileType
 	market *Market
-	// kept are types that an earlier run learnt from EC2 and that the built-in catalog lacks.
-	kept  []*events.InstanceType
+	// kept is, by class, what an earlier run learnt from EC2. It serves until EC2 answers again.
+	kept  map[string]keptClass
 	cache map[string]*cached
 }
 
@@ -126,7 +126,7 @@ func (c *Catalog) entry(d *demand, r *resolver) Entry {
 	if c.file != nil {
 		candidates = fromFile(c.file, d, r)
 	} else {
-		candidates = append(fromMarket(c.market, d, r), fromKept(c.kept, d)...)
+		candidates = c.kept[d.Class.Fact.Name].restore(fromMarket(c.market, d, r), d)
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.Running)) {
 		i := slices.IndexFunc(candidates, func(c *candidate) bool { return c.Name == name })

@@ -3,8 +3,6 @@ package catalog
 import (
 	"slices"
 
-	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
-
 	"github.com/replank/replank/events"
 )
 
@@ -14,17 +12,16 @@ import (
 // market, for a refresh to build on.
 func (c *Catalog) Remember(known []events.Fact) *Market {
 	market := &Market{Zones: map[string][]string{}, OnDemand: map[string]events.Price{}, Spot: map[string]map[string]events.Price{}}
-	var kept []*events.InstanceType
+	kept := map[string]keptClass{}
 	fetched := false
 	for _, fact := range known {
-		t, ok := fact.(*events.InstanceType)
-		if !ok {
-			continue
-		}
-		fetched = fetched || !t.Estimated && slices.ContainsFunc(t.Offerings, func(o events.Offering) bool { return o.Price > 0 })
-		market.remember(t)
-		if t.Labels != nil && !slices.ContainsFunc(builtin().Types, func(info ec2types.InstanceTypeInfo) bool { return string(info.InstanceType) == t.Name }) {
-			kept = append(kept, t)
+		switch fact := fact.(type) {
+		case *events.NodeClass:
+			kept[fact.Name] = keptClass{fact.Hash, kept[fact.Name].types}
+		case *events.InstanceType:
+			fetched = fetched || !fact.Estimated && slices.ContainsFunc(fact.Offerings, func(o events.Offering) bool { return o.Price > 0 })
+			market.remember(fact)
+			kept[fact.Class] = keptClass{kept[fact.Class].hash, append(kept[fact.Class].types, fact)}
 		}
 	}
 	if fetched {
@@ -50,14 +47,28 @@ func (m *Market) remember(t *events.InstanceType) {
 	}
 }
 
-// fromKept offers remembered types as they were, since there is nothing to resolve them from.
-func fromKept(kept []*events.InstanceType, d *demand) []*candidate {
-	var candidates []*candidate
-	for _, t := range kept {
-		if t.Class != d.Class.Fact.Name {
+type keptClass struct {
+	hash  string
+	types []*events.InstanceType
+}
+
+// restore prefers what EC2 said of a type to what the built-in catalog says,
+// or lacks. After a change to the class, the old sizes may be wrong and are dropped.
+func (k keptClass) restore(candidates []*candidate, d *demand) []*candidate {
+	if k.hash != d.Class.Fact.Hash {
+		return candidates
+	}
+	for _, t := range k.types {
+		if t.Labels == nil {
+			continue // nothing was known of it then either
+		}
+		machine := events.InstanceType{Name: t.Name, Labels: t.Labels, Capacity: t.Capacity, Allocatable: t.Allocatable}
+		if i := slices.IndexFunc(candidates, func(c *candidate) bool { return c.Name == t.Name }); i >= 0 {
+			machine.Offerings = candidates[i].Offerings
+			candidates[i].InstanceType = machine
 			continue
 		}
-		c := &candidate{InstanceType: events.InstanceType{Name: t.Name, Labels: t.Labels, Capacity: t.Capacity, Allocatable: t.Allocatable}}
+		c := &candidate{InstanceType: machine}
 		for _, offering := range t.Offerings {
 			offering.Unavailable = offering.Unavailable || !slices.Contains(d.launchZones(), offering.Zone)
 			c.offer(offering, t.Estimated)
