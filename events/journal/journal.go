@@ -98,13 +98,20 @@ func Open(ctx context.Context, conn *nats.Conn, options Options) (*Journal, erro
 // Epoch identifies this log among all that have had its name.
 func (j *Journal) Epoch() string { return j.epoch }
 
-// Usage returns the log's size and its limit, both before compression.
-func (j *Journal) Usage(ctx context.Context) (bytes, limit int64, err error) {
+// Usage is how much a log holds.
+type Usage struct {
+	Last events.Seq
+	// Bytes and Limit are before compression.
+	Bytes, Limit int64
+}
+
+// Usage measures the log.
+func (j *Journal) Usage(ctx context.Context) (Usage, error) {
 	info, err := j.info(ctx)
 	if err != nil {
-		return 0, 0, err
+		return Usage{}, err
 	}
-	return int64(info.State.Bytes), info.Config.MaxBytes, nil
+	return Usage{Last: events.Seq(info.State.LastSeq), Bytes: int64(info.State.Bytes), Limit: info.Config.MaxBytes}, nil
 }
 
 func (j *Journal) subject(lane events.Lane) string { return j.prefix + string(lane) }
