@@ -73,6 +73,7 @@ const (
 type Spec struct {
 	// NodePools names the pools.
 	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:items:MinLength=1
 	NodePools []string `json:"nodePools,omitempty"`
 	// NodePoolSelector chooses the pools by label.
 	NodePoolSelector *metav1.LabelSelector `json:"nodePoolSelector,omitempty"`
@@ -111,29 +112,44 @@ type Duration string
 // Budget is Karpenter's budget with a time zone.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.schedule) == has(self.duration)",message="schedule and duration come together"
+// +kubebuilder:validation:XValidation:rule=`has(self.schedule) || !has(self.timeZone)`,message="timeZone needs a schedule"
 type Budget struct {
 	// Nodes is a count, or a percentage that rounds up.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:Pattern=`^((100|[0-9]{1,2})%|[0-9]+)$`
+	// +kubebuilder:validation:XValidation:rule=`type(self) == string || self >= 0`,message="must not be negative"
 	Nodes intstr.IntOrString `json:"nodes"`
 	// Reasons defaults to all of them. An empty list matches none.
+	// +optional
 	Reasons  []Reason `json:"reasons,omitzero"`
 	Schedule Cron     `json:"schedule,omitempty"`
+	// +kubebuilder:validation:XValidation:rule=`duration(self) > duration('0s')`,message="must be longer than zero"
 	Duration Duration `json:"duration,omitempty"`
 	// TimeZone is an IANA name. The default is UTC.
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:XValidation:rule=`self != 'Local' && !self.contains(':') && timestamp('2024-01-01T00:00:00Z').getHours(self) >= 0`,message="must be an IANA name such as Europe/Berlin"
 	TimeZone string `json:"timeZone,omitempty"`
 }
 
 // Cron is a five-field cron line or a macro such as @daily.
 //
-// +kubebuilder:validation:Pattern=`^(@(annually|yearly|monthly|weekly|daily|midnight|hourly)|\s*(\S+\s+){4}\S+\s*)$`
+// +kubebuilder:validation:MaxLength=256
+// +kubebuilder:validation:Pattern=`^(@(annually|yearly|monthly|weekly|daily|midnight|hourly)|\s*([0-9*?,/-]+\s+){3}[0-9A-Za-z*?,/-]+\s+[0-9A-Za-z*?,/-]+\s*)$`
+// +kubebuilder:validation:XValidation:rule=`!self.matches(r'^\s*(\S*[,-])?([6-9]\d|\d{3,})\b')`,message="minutes run from 0 to 59"
+// +kubebuilder:validation:XValidation:rule=`!self.matches(r'^\s*(\S+\s+){1}(\S*[,-])?(2[4-9]|[3-9]\d|\d{3,})\b')`,message="hours run from 0 to 23"
+// +kubebuilder:validation:XValidation:rule=`!self.matches(r'^\s*(\S+\s+){2}(\S*[,-])?(0+|3[2-9]|[4-9]\d|\d{3,})\b')`,message="days of the month run from 1 to 31"
+// +kubebuilder:validation:XValidation:rule=`!self.matches(r'^\s*(\S+\s+){3}(\S*[,-])?(0+|1[3-9]|[2-9]\d|\d{3,})\b')`,message="months run from 1 to 12"
+// +kubebuilder:validation:XValidation:rule=`!self.matches(r'^\s*(\S+\s+){4}(\S*[,-])?(0?[7-9]|[1-9]\d+)\b')`,message="days of the week run from 0 (Sunday) to 6"
+// +kubebuilder:validation:XValidation:rule=`!self.matches(r'(?i)(mon|tue|wed|thu|fri|sat)-sun')`,message="the week begins on Sunday, so a range cannot end there; write SAT,SUN"
+// +kubebuilder:validation:XValidation:rule=`!self.matches(r'(?i)^\s*(\S+\s+){2}(3[01]\s+(0?2|feb)|31\s+(0?[469]|11|apr|jun|sep|nov))\s+[*?]\s*$')`,message="that date never comes"
 type Cron string
 
 // Pace lets at most Nodes drains start in any period of length Per.
 type Pace struct {
 	// +kubebuilder:validation:Minimum=1
-	Nodes int      `json:"nodes"`
-	Per   Duration `json:"per"`
+	Nodes int `json:"nodes"`
+	// +kubebuilder:validation:XValidation:rule=`duration(self) > duration('0s')`,message="must be longer than zero"
+	Per Duration `json:"per"`
 	// Reasons defaults to all but Empty.
 	// +kubebuilder:validation:MinItems=1
 	Reasons []Reason `json:"reasons,omitempty"`
@@ -141,9 +157,12 @@ type Pace struct {
 
 // Window is a recurring time in which drains may start.
 type Window struct {
-	Schedule Cron     `json:"schedule"`
+	Schedule Cron `json:"schedule"`
+	// +kubebuilder:validation:XValidation:rule=`duration(self) > duration('0s')`,message="must be longer than zero"
 	Duration Duration `json:"duration"`
 	// TimeZone is an IANA name. The default is UTC.
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:XValidation:rule=`self != 'Local' && !self.contains(':') && timestamp('2024-01-01T00:00:00Z').getHours(self) >= 0`,message="must be an IANA name such as Europe/Berlin"
 	TimeZone string `json:"timeZone,omitempty"`
 	// Reasons defaults to all but Empty.
 	// +kubebuilder:validation:MinItems=1
@@ -167,10 +186,14 @@ type Rollout struct {
 	After []string `json:"after,omitempty"`
 	// Gates must all pass for a rollout to go on.
 	// +kubebuilder:validation:MaxItems=20
+	// +listType=map
+	// +listMapKey=name
 	Gates []Gate `json:"gates,omitempty"`
 	// NodeStartTimeout is how long a replacement has to become usable. The default is 10m.
+	// +kubebuilder:validation:XValidation:rule=`duration(self) > duration('0s')`,message="must be longer than zero"
 	NodeStartTimeout Duration `json:"nodeStartTimeout,omitempty"`
 	// PodStartTimeout is how long a moved pod has to become Ready. The default is 10m.
+	// +kubebuilder:validation:XValidation:rule=`duration(self) > duration('0s')`,message="must be longer than zero"
 	PodStartTimeout Duration `json:"podStartTimeout,omitempty"`
 }
 
@@ -179,6 +202,7 @@ type Canary struct {
 	// Nodes is a count or a percentage. The default is 1, and 0 turns the canary off.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:Pattern=`^((100|[0-9]{1,2})%|[0-9]+)$`
+	// +kubebuilder:validation:XValidation:rule=`type(self) == string || self >= 0`,message="must not be negative"
 	Nodes *intstr.IntOrString `json:"nodes,omitempty"`
 	// Soak is how long moved pods must stay Ready. The default is 5m.
 	Soak Duration `json:"soak,omitempty"`
@@ -204,6 +228,7 @@ type Consolidation struct {
 // Drain tunes how a node is emptied.
 type Drain struct {
 	// Timeout undoes a drain that makes no progress for this long. The default is 15m.
+	// +kubebuilder:validation:XValidation:rule=`duration(self) > duration('0s')`,message="must be longer than zero"
 	Timeout Duration `json:"timeout,omitempty"`
 	// LoadBalancerDelay runs from a node's exclusion from load balancers to its deletion. The default is 30s.
 	LoadBalancerDelay Duration `json:"loadBalancerDelay,omitempty"`
@@ -215,6 +240,7 @@ type Drain struct {
 // Deadline is the one exception to pod protection.
 type Deadline struct {
 	// After is how long a node may stay drifted before its pods lose their protection.
+	// +kubebuilder:validation:XValidation:rule=`duration(self) > duration('0s')`,message="must be longer than zero"
 	After Duration `json:"after"`
 	// Notice is the least time between the announcement and the override. The default is 24h, or After if that is shorter.
 	Notice Duration `json:"notice,omitempty"`
