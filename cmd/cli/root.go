@@ -26,6 +26,11 @@ func newRoot() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		newPause(),
+		newResume(),
+		newAbort(),
+		newApprove(),
+		newReplace(),
 		newVersion(),
 	)
 	return root
