@@ -148,6 +148,8 @@ func (t fileType) labels(r *resolver) map[string]string {
 	}
 	if r.kwok {
 		labels["kwok.x-k8s.io/node"] = "fake"
+		// The node lifecycle controller adds these.
+		labels[labelBetaArch], labels[labelBetaOS] = labels[corev1.LabelArchStable], labels[corev1.LabelOSStable]
 		return labels
 	}
 	aws := labelsOfName(t.Name)

@@ -54,13 +54,8 @@ func PriceOf(dollars float64) events.Price { return events.Price(math.Round(doll
 // DescribeTypes lists the types that Karpenter considers.
 func DescribeTypes(ctx context.Context, client ec2.DescribeInstanceTypesAPIClient) ([]ec2types.InstanceTypeInfo, error) {
 	var types []ec2types.InstanceTypeInfo
-	pages := ec2.NewDescribeInstanceTypesPaginator(client, &ec2.DescribeInstanceTypesInput{
-		MaxResults: new(int32(100)),
-		Filters: []ec2types.Filter{
-			{Name: new("supported-virtualization-type"), Values: []string{"hvm"}},
-			{Name: new("processor-info.supported-architecture"), Values: []string{"x86_64", "arm64"}},
-		},
-	}, func(o *ec2.DescribeInstanceTypesPaginatorOptions) { o.StopOnDuplicateToken = true })
+	pages := ec2.NewDescribeInstanceTypesPaginator(client, &ec2.DescribeInstanceTypesInput{MaxResults: new(int32(100))},
+		func(o *ec2.DescribeInstanceTypesPaginatorOptions) { o.StopOnDuplicateToken = true })
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
@@ -68,7 +63,13 @@ func DescribeTypes(ctx context.Context, client ec2.DescribeInstanceTypesAPIClien
 		}
 		types = append(types, page.InstanceTypes...)
 	}
-	return types, nil
+	// Filtered here, because moto's filters miss a type that has two architectures.
+	return slices.DeleteFunc(types, func(info ec2types.InstanceTypeInfo) bool {
+		return info.ProcessorInfo == nil || !slices.Contains(info.SupportedVirtualizationTypes, ec2types.VirtualizationTypeHvm) ||
+			!slices.ContainsFunc(info.ProcessorInfo.SupportedArchitectures, func(arch ec2types.ArchitectureType) bool {
+				return arch == ec2types.ArchitectureTypeX8664 || arch == ec2types.ArchitectureTypeArm64
+			})
+	}), nil
 }
 
 func (m *Market) types() []ec2types.InstanceTypeInfo {

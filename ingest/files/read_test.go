@@ -112,6 +112,7 @@ func TestFaultsAreNamed(t *testing.T) {
 		fine + "a: [\n---\nb: [":                                                       "standard input, document 2: yaml: line 1",
 		fine + "image: {{ .Values.image }}":                                            "render it first",
 		fine + "replicas: 3":                                                           "document 2: this is not a Kubernetes object",
+		strings.Replace(sample.Cluster, "7Gi", "'1e-999999999'", 1):                    "status.capacity.memory: the exponent is out of range",
 		"kind: PodDisruptionBudget":                                                    "the PodDisruptionBudget has no apiVersion",
 		"apiVersion: v1\nkind: Pod":                                                    "Pod: metadata.name is missing",
 		"\x1f\x8b\x08\x00":                                                             "unpack it first",
@@ -205,7 +206,7 @@ func FuzzRead(f *testing.F) {
 // Cutting a List must never change what the YAML library would make of it.
 func FuzzCutList(f *testing.F) {
 	for _, items := range []string{
-		"- a: 1\n- b: |\n    - c\n", "  - a\n  -\n# c\n  - - b\n", "- &x {a: 1}\n- *x\n", "- \"a\n- b\"\n", "- a: |+\n    b\n\n- c\n",
+		"- a: 1\n- b: |\n    - c\n", "  - a\n  -\n# c\n  - - b\n", "- &x {a: 1}\n- *x\n", "- \"a\n- b\"\n", "- a: |+\n    b\n\n- c\n", "- \n|",
 	} {
 		f.Add(items)
 	}

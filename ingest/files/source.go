@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// MaxBytes limits the input as a whole. A JSON dump of 5,000 nodes and 150,000 pods takes about 2 GiB.
+// MaxBytes limits the input as a whole. A JSON dump of 5,000 nodes and 150,000 pods takes 1 to 2 GiB.
 const MaxBytes = 8 << 30
 
 var (

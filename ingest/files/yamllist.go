@@ -56,6 +56,9 @@ func cutList(document []byte) *yamlList {
 	if err != nil {
 		return nil
 	}
+	if left, err := itemsOf(rest); left != nil || err != nil {
+		return nil // the sequence did not end where it seemed to
+	}
 	list := &yamlList{header: headerOf(rest), items: items}
 	if !list.isList() {
 		return nil

@@ -52,7 +52,7 @@ func (p *prometheus) ask(ctx context.Context, gate Gate) *events.GateResult {
 
 func (p *prometheus) query(ctx context.Context, query string) (passed bool, err error) {
 	if p.api == nil {
-		return false, errors.New("no Prometheus is configured; give `replank run` its URL, or remove the gate")
+		return false, errors.New("no Prometheus is configured; pass its URL to `replank run --prometheus`, or remove the gate")
 	}
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()

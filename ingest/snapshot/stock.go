@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/replank/replank/events"
+	"github.com/replank/replank/events/policy"
 	"github.com/replank/replank/ingest/trim"
 )
 
@@ -37,6 +38,8 @@ func takeStock(objects []trim.Object) *stock {
 			need(events.KindPod, true)
 			need(events.KindNodeClaim, fact.Pool() != "")
 			need(events.KindNodePool, fact.Pool() != "")
+		case *events.NodePool:
+			need(events.KindPolicy, policy.Handover(fact.Budgets) >= 0)
 		case *events.NodeClaim:
 			need(events.KindNode, fact.Node != "")
 			need(events.KindNodePool, fact.Pool != "")
@@ -97,6 +100,7 @@ var consequences = []struct {
 	kind   *trim.Kind
 	effect string
 }{
+	{trim.Policies, "a pool that has been handed over gets the default policy"},
 	{trim.DaemonSets, "the room that they take on new nodes may be missed"},
 	{trim.Deployments, "no pod is known to allow a surge"},
 	{trim.ReplicaSets, "the size and the next pod of their workloads are unknown"},

@@ -9,11 +9,27 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // lenient reads as the API server does: names are case-sensitive, and may repeat.
-var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+var lenient = json.JoinOptions(
+	jsontext.AllowDuplicateNames(true),
+	jsontext.AllowInvalidUTF8(true),
+	json.WithUnmarshalers(json.UnmarshalFunc(func(text []byte, quantity *resource.Quantity) error {
+		if hugeExponent(string(text)) {
+			return errors.New("the exponent is out of range")
+		}
+		return quantity.UnmarshalJSON(text)
+	})),
+)
+
+// hugeExponent spots a quantity such as 1e999999999, which Kubernetes' parser would write out digit by digit.
+func hugeExponent(quantity string) bool {
+	exponent := strings.Trim(quantity[strings.LastIndexAny(quantity, "eE")+1:], `+-" `)
+	return strings.ContainsAny(quantity, "eE") && len(exponent) > 3 && strings.Trim(exponent, "0123456789") == ""
+}
 
 // decode reads JSON. Its error names the field.
 func decode[T any](data []byte, into T, options ...json.Options) error {

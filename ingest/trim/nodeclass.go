@@ -183,7 +183,10 @@ func (s *ClassSpec) check() error {
 func checkAmounts(field string, amounts map[string]string, suffix string) error {
 	for _, name := range slices.Sorted(maps.Keys(amounts)) {
 		number, isShare := strings.CutSuffix(amounts[name], suffix)
-		_, err := resource.ParseQuantity(number)
+		err := strconv.ErrRange
+		if !hugeExponent(number) {
+			_, err = resource.ParseQuantity(number)
+		}
 		if err == nil && isShare && suffix != "" {
 			_, err = strconv.ParseFloat(number, 32)
 		}

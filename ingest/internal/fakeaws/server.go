@@ -153,6 +153,7 @@ func (a *Account) products(request jsonRequest) string {
 }
 
 const typeXML = `<item><instanceType>%s</instanceType><hypervisor>nitro</hypervisor>
+<supportedVirtualizationTypes><item>hvm</item></supportedVirtualizationTypes>
 <supportedUsageClasses><item>on-demand</item><item>spot</item></supportedUsageClasses>
 <processorInfo><supportedArchitectures><item>x86_64</item></supportedArchitectures></processorInfo>
 <vCpuInfo><defaultVCpus>2</defaultVCpus></vCpuInfo><memoryInfo><sizeInMiB>8192</sizeInMiB></memoryInfo>
