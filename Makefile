@@ -3,6 +3,7 @@
 KUBERNETES_VERSION    := 1.34.3
 ETCD_VERSION          := 3.4.16
 GOLANGCI_LINT_VERSION := 2.12.2
+MOTO_VERSION          := 5.1.22
 
 # Tools live outside the checkout, in folders named after what they were made
 # from, so that clones share them and a changed pin cannot find a stale one.
@@ -11,6 +12,7 @@ pins = $(firstword $(shell cat test/tools/$(1)/go.mod test/tools/$(1)/go.sum | c
 
 CONTROL_PLANE := $(CACHE)/kubernetes-$(KUBERNETES_VERSION)-etcd-$(ETCD_VERSION)
 LINTER        := $(CACHE)/golangci-lint-$(GOLANGCI_LINT_VERSION)
+MOTO          := $(CACHE)/moto-$(MOTO_VERSION)
 KARPENTER     := $(CACHE)/karpenter-$(call pins,karpenter)
 KWOK          := $(CACHE)/kwok-$(call pins,kwok)
 
@@ -19,7 +21,7 @@ RUN ?= .
 # LINT picks the packages to lint.
 LINT ?= ./...
 
-.PHONY: build test lint generate check-generated e2e e2e-full e2e-tools
+.PHONY: build test lint generate check-generated e2e e2e-full e2e-aws e2e-tools
 .NOTPARALLEL:
 
 build:
@@ -49,11 +51,14 @@ check-generated:
 run-e2e = PATH="$(CURDIR)/bin:$(KARPENTER):$(KWOK):$(CONTROL_PLANE)/bin:$$PATH" \
 	go test -count=1 -v -parallel=12 -run '$(RUN)' -tags $(1) -timeout $(2) ./test/e2e
 
-e2e: build e2e-tools
+e2e: build e2e-tools e2e-aws
 	$(call run-e2e,e2e,20m)
 
-e2e-full: build e2e-tools
+e2e-full: build e2e-tools e2e-aws
 	$(call run-e2e,'e2e long',60m)
+
+e2e-aws: $(MOTO)/.installed
+	PATH="$(MOTO)/bin:$$PATH" go test -count=1 -run TestMoto -tags e2e ./ingest/aws
 
 e2e-tools: $(CONTROL_PLANE)/.installed $(KARPENTER)/.installed $(KWOK)/.installed
 
@@ -68,6 +73,9 @@ endef
 
 $(CONTROL_PLANE)/.installed:
 	$(call conda-install,kubernetes-server=$(KUBERNETES_VERSION) kubernetes-client=$(KUBERNETES_VERSION) etcd=$(ETCD_VERSION))
+
+$(MOTO)/.installed:
+	$(call conda-install,moto=$(MOTO_VERSION) flask flask-cors)
 
 $(LINTER)/.installed:
 	$(call conda-install,golangci-lint=$(GOLANGCI_LINT_VERSION))
