@@ -60,7 +60,7 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [patch]
-  # get and patch surge a pod. delete serves only a policy's deadline.
+  # patch surges a pod. delete serves only a policy's deadline.
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, patch, delete]

@@ -21,6 +21,11 @@ const hashLabel = appsv1.DefaultDeploymentUniqueLabelKey
 // Evict asks once. By default client-go would wait out a 429 and ask again,
 // long after the checks that allowed this eviction.
 func (w *Writer) Evict(ctx context.Context, pod actuate.Exact) error {
+	// The server charges the PDB before it checks the preconditions, so an
+	// eviction that fails on them closes the PDB for two minutes all the same.
+	if _, err := w.readPod(ctx, pod); err != nil {
+		return explain(err, "evict Pod", pod.Key)
+	}
 	namespace, name, _ := strings.Cut(pod.Key, "/")
 	eviction := policyv1.Eviction{
 		TypeMeta:      metav1.TypeMeta{APIVersion: "policy/v1", Kind: "Eviction"},
@@ -51,27 +56,33 @@ func (w *Writer) Surge(ctx context.Context, pod actuate.Exact) error {
 	return explain(w.relabel(ctx, pod, release), "surge Pod", pod.Key)
 }
 
-// Unsurge puts the label back. The ReplicaSet adopts the pod and removes a spare one.
+// Unsurge puts the label back. The ReplicaSet adopts the pod and removes a spare one:
+// the successor while that is not Ready, and afterwards either.
 func (w *Writer) Unsurge(ctx context.Context, pod actuate.Exact) error {
 	return explain(w.relabel(ctx, pod, giveBack), "unsurge Pod", pod.Key)
 }
 
-// relabel patches a pod as change says, unless that returns nil.
-func (w *Writer) relabel(ctx context.Context, want actuate.Exact, change func(*corev1.Pod) (*metaPatch, error)) error {
+func (w *Writer) readPod(ctx context.Context, want actuate.Exact) (*corev1.Pod, error) {
 	namespace, name, _ := strings.Cut(want.Key, "/")
 	pod, err := w.core.Pods(namespace).Get(ctx, name, metav1.GetOptions{})
+	if err == nil && !matches(want, &pod.ObjectMeta) {
+		err = actuate.ErrChanged
+	}
+	return pod, err
+}
+
+// relabel patches a pod as change says, unless that returns nil.
+func (w *Writer) relabel(ctx context.Context, want actuate.Exact, change func(*corev1.Pod) (*metaPatch, error)) error {
+	pod, err := w.readPod(ctx, want)
 	if err != nil {
 		return err
-	}
-	if !matches(want, &pod.ObjectMeta) {
-		return actuate.ErrChanged
 	}
 	patch, err := change(pod)
 	if patch == nil {
 		return err
 	}
 	patch.UID, patch.ResourceVersion = pod.UID, pod.ResourceVersion
-	_, err = send(ctx, w.rest.Patch(types.MergePatchType).Namespace(namespace).Resource("pods").Name(name), mergePatch{Metadata: *patch})
+	_, err = send(ctx, w.rest.Patch(types.MergePatchType).Namespace(pod.Namespace).Resource("pods").Name(pod.Name), mergePatch{Metadata: *patch})
 	return err
 }
 

@@ -30,8 +30,9 @@ func TestEvictAsksOnceWithPreconditions(t *testing.T) {
 		{failure(http.StatusConflict, metav1.StatusReasonConflict, "precondition failed"), actuate.ErrChanged, "precondition"},
 		{failure(http.StatusInternalServerError, metav1.StatusReasonInternalError, "etcd timed out"), errOther, "etcd"},
 	} {
-		s := newServer(t, nil)
+		s := newServer(t, map[string]string{podPath: `metadata: {uid: u, resourceVersion: "7"}`})
 		s.refusal = c.refusal
+		wantError(t, s.Evict(t.Context(), actuate.Exact{Key: webPod.Key, UID: "u", Version: "6"}), actuate.ErrChanged, "")
 		wantError(t, s.Evict(t.Context(), webPod), c.want, c.part)
 		s.wantWrite("POST "+podPath+"/eviction", `{apiVersion: policy/v1, kind: Eviction, metadata: {namespace: shop, name: web-1},
 			deleteOptions: {preconditions: {uid: u, resourceVersion: "7"}}}`)
@@ -64,7 +65,7 @@ func TestSurgeAndUnsurge(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			metadata := func(fields string) string { return `metadata: {uid: u, resourceVersion: "7", ` + fields + "}" }
-			s := newServer(t, map[string]string{podPath: metadata(c.metadata)})
+			s := newServer(t, map[string]string{podPath: metadata("namespace: shop, name: web-1, " + c.metadata)})
 			step := s.Unsurge
 			if c.surge {
 				step = s.Surge
