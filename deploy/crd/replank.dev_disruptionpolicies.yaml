@@ -93,7 +93,7 @@ spec:
                       x-kubernetes-int-or-string: true
                       x-kubernetes-validations:
                       - message: must not be negative
-                        rule: type(self) == string || self >= 0
+                        rule: type(self) in [string] || self >= 0
                     reasons:
                       description: Reasons defaults to all of them. An empty list
                         matches none.
@@ -344,7 +344,7 @@ spec:
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
                         - message: must not be negative
-                          rule: type(self) == string || self >= 0
+                          rule: type(self) in [string] || self >= 0
                       soak:
                         description: Soak is how long moved pods must stay Ready.
                           The default is 5m.

@@ -117,7 +117,7 @@ type Budget struct {
 	// Nodes is a count, or a percentage that rounds up.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:Pattern=`^((100|[0-9]{1,2})%|[0-9]+)$`
-	// +kubebuilder:validation:XValidation:rule=`type(self) == string || self >= 0`,message="must not be negative"
+	// +kubebuilder:validation:XValidation:rule=`type(self) in [string] || self >= 0`,message="must not be negative"
 	Nodes intstr.IntOrString `json:"nodes"`
 	// Reasons defaults to all of them. An empty list matches none.
 	// +optional
@@ -202,7 +202,7 @@ type Canary struct {
 	// Nodes is a count or a percentage. The default is 1, and 0 turns the canary off.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:Pattern=`^((100|[0-9]{1,2})%|[0-9]+)$`
-	// +kubebuilder:validation:XValidation:rule=`type(self) == string || self >= 0`,message="must not be negative"
+	// +kubebuilder:validation:XValidation:rule=`type(self) in [string] || self >= 0`,message="must not be negative"
 	Nodes *intstr.IntOrString `json:"nodes,omitempty"`
 	// Soak is how long moved pods must stay Ready. The default is 5m.
 	Soak Duration `json:"soak,omitempty"`
