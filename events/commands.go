@@ -4,7 +4,7 @@ import "time"
 
 // DecisionMade opens the records of one decision and gives its basis, so that
 // replay can compute it again. A large decision spans packs, and any prefix of
-// it is safe: the records that spend a budget come last.
+// it is safe: a plan comes before the commands that rely on it.
 type DecisionMade struct {
 	// Basis is the last pack that the decider had folded. The record's time is the time it used.
 	Basis Seq `json:"basis"`
@@ -23,6 +23,8 @@ type PlanMade struct {
 	Reason Reason `json:"reason"`
 	// Sources are the nodes to remove, in order.
 	Sources []string `json:"sources"`
+	// Left are nodes that it would remove too, but whose pods have nowhere to go.
+	Left []Refusal `json:"left,omitempty"`
 	// Revision is the pool's when the plan was made.
 	Revision string `json:"revision,omitempty"`
 	// Repair says that this continues the plan before, whose saving it inherits.
@@ -132,6 +134,8 @@ type DrainAdmitted struct {
 	Price  Price  `json:"price,omitzero"`
 	// StartBy is when the admission lapses if the taint is not on.
 	StartBy time.Time `json:"startBy"`
+	// Vacant says that the node has no workload pod. It is undone if one comes.
+	Vacant bool `json:"vacant,omitzero"`
 	// Canary keeps the emptied node until its rollout is promoted.
 	Canary bool `json:"canary,omitzero"`
 	// Rollback moves pods off the image of a halted rollout.
@@ -200,7 +204,7 @@ type RolloutStarted struct {
 	// LastGood are the images that the pool's nodes ran before.
 	LastGood []Image `json:"lastGood,omitempty"`
 	Nodes    int     `json:"nodes"`
-	// Proven skips the canary: it is off, or this is the way back from a halt.
+	// Proven says that this is the way back to the last good images, which needs no canary, gate or approval.
 	Proven bool `json:"proven,omitzero"`
 }
 

@@ -98,7 +98,7 @@ func Authorize(name string, pool *events.NodePool, policies []*events.Policy) Au
 	}
 	if pool.Unsupported != "" {
 		a.Fault = Obstruct(Unsupported, self, "%s", pool.Unsupported)
-	} else if err := policy.ValidatePoolBudgets(pool.Budgets); err != nil && a.Spec.Budgets == nil {
+	} else if err := policy.ValidatePoolBudgets(pool.Budgets); err != nil && len(a.Spec.Budgets) == 0 {
 		a.Fault = Obstruct(BudgetInvalid, self, "NodePool %s: %v", name, err)
 	}
 	switch {

@@ -118,6 +118,7 @@ func (v *View) fold(at time.Time, event events.Event) {
 
 	case *events.RolloutStarted:
 		v.put(NextRollout(v.Rollouts.Get(e.Pool), e, at))
+		v.forgive(e.Pool)
 	case *events.RolloutPromoted:
 		edit(v, v.Rollouts.Get(e.Pool), func(r *Rollout) { once(&r.Promoted, at) })
 	case *events.RolloutHalted:

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -90,6 +91,7 @@ func (v *View) podObserved(at time.Time, p *events.Pod) {
 	if m == nil || m.SuccessorUID != "" && m.Landed == p.Node && (!p.Ready || !m.Ready.IsZero()) {
 		return
 	}
+	v.chargeForNode(m, v.Nodes.Get(p.Node))
 	edit(v, m, func(m *Move) {
 		m.Successor, m.SuccessorUID, m.Landed = p.Key, p.UID, p.Node
 		if p.Ready {
@@ -97,6 +99,20 @@ func (v *View) podObserved(at time.Time, p *events.Pod) {
 			edit(v, v.Drains.Get(m.Command), func(d *Drain) { d.Progress = at })
 		}
 	})
+}
+
+// chargeForNode takes off a plan's saving the price of a node that Karpenter had to launch for one of its pods.
+func (v *View) chargeForNode(m *Move, n *events.Node) {
+	d := v.Drains.Get(m.Command)
+	if n == nil || d == nil {
+		return
+	}
+	claim, plan := v.ClaimOf(n), v.Plans.Get(events.PlanKey(d.Pool, d.Reason))
+	if claim == nil || plan == nil || claim.Command != "" || claim.Created.Before(m.Started.Truncate(time.Second)) || slices.Contains(plan.Bought, n.Name) {
+		return
+	}
+	price, _ := v.PriceOf(n)
+	edit(v, plan, func(p *Plan) { p.Saved, p.Bought = p.Saved-price, append(slices.Clip(p.Bought), n.Name) })
 }
 
 // predecessor finds the move that a new pod answers. Replicas are alike, so

@@ -13,7 +13,7 @@ import (
 func (v *View) planMade(at time.Time, e *events.PlanMade) {
 	plan := &Plan{PlanMade: *e, Predicted: e.Removes - e.Adds, Began: at}
 	if before := v.Plans.Get(plan.Key()); before != nil && e.Repair {
-		plan.Predicted, plan.Saved, plan.Began = before.Predicted, before.Saved, before.Began
+		plan.Predicted, plan.Saved, plan.Bought, plan.Began = before.Predicted, before.Saved, before.Bought, before.Began
 	}
 	v.dropTargets(plan.Key())
 	v.put(plan)
@@ -138,7 +138,7 @@ func NextRollout(before *Rollout, e *events.RolloutStarted, at time.Time) *Rollo
 	if before == nil || !before.Finished.IsZero() && before.Halt == nil {
 		return next
 	}
-	next.Bad = slices.Clone(before.Bad)
+	next.Follows, next.Bad = true, slices.Clone(before.Bad)
 	if before.Halt != nil {
 		for _, image := range before.Images {
 			next.Bad = append(next.Bad, image.ID)
@@ -150,6 +150,9 @@ func NextRollout(before *Rollout, e *events.RolloutStarted, at time.Time) *Rollo
 func (v *View) rolloutHalted(at time.Time, e *events.RolloutHalted) {
 	edit(v, v.Rollouts.Get(e.Pool), func(r *Rollout) {
 		r.Halt = &policy.Halt{Revision: e.Revision, At: metav1.NewTime(at.Truncate(time.Second).UTC()), Reason: e.Reason, Message: e.Message}
+		if pool := v.Pools.Get(e.Pool); pool != nil {
+			r.Resume = pool.Resume
+		}
 	})
 	v.forgive(e.Pool)
 }

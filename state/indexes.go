@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 
@@ -49,6 +50,11 @@ func (v *View) watchTables() {
 	}
 	v.ReplicaSets.changed = func(before, after *events.Workload) {
 		update(v.children, before, after, func(w *events.Workload) events.Ref { return w.Owner })
+		if before == nil || after == nil || before.Owner != after.Owner {
+			for p := range v.PodsOf(cmp.Or(before, after).Ref()) {
+				delete(v.memo.census, p.Node) // the pod's group has changed
+			}
+		}
 	}
 	v.Types.changed = func(before, after *events.InstanceType) {
 		update(v.typesOf, before, after, func(t *events.InstanceType) string { return t.Class })
@@ -100,6 +106,7 @@ func sameRoom(a, b *events.Pod) bool {
 }
 
 func (v *View) countPod(p *events.Pod, sign int) {
+	delete(v.memo.census, p.Node)
 	keep := func(set map[string]*events.Pod, belongs bool) {
 		if belongs && sign > 0 {
 			set[p.Key] = p
@@ -130,6 +137,9 @@ func (v *View) countPod(p *events.Pod, sign int) {
 
 func (v *View) nodeChanged(before, after *events.Node) {
 	update(v.nodeByID, before, after, func(n *events.Node) string { return n.ProviderID })
+	if after == nil {
+		delete(v.memo.census, before.Name)
+	}
 	if v.fit == nil {
 		return
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -82,9 +83,61 @@ func (v *View) Moving(p *events.Pod) bool {
 	return m != nil && m.Refused.IsZero()
 }
 
-// TargetsOf returns the targets of a plan, in its order.
-func (v *View) TargetsOf(plan string) []*Target {
-	return slices.SortedFunc(slices.Values(v.targetsOf[plan]), func(a, b *Target) int { return cmp.Compare(a.Order, b.Order) })
+// OpenTargets returns, in a plan's order, its targets whose pods have not all come.
+func (v *View) OpenTargets(plan string) []*Target {
+	var open []*Target
+	for _, t := range v.targetsOf[plan] {
+		if !v.filled(t) {
+			open = append(open, t)
+		}
+	}
+	slices.SortFunc(open, func(a, b *Target) int { return cmp.Compare(a.Order, b.Order) })
+	return open
+}
+
+// Unclaimed is the prefix of a target's name for a node that has no claim.
+const Unclaimed = "node:"
+
+// NodeOfTarget returns nil until a target's node has registered.
+func (v *View) NodeOfTarget(claim string) *events.Node {
+	if name, bare := strings.CutPrefix(claim, Unclaimed); bare {
+		return v.Nodes.Get(name)
+	}
+	return v.NodeOf(v.Claims.Get(claim))
+}
+
+func (v *View) filled(t *Target) bool {
+	n := v.NodeOfTarget(t.Claim)
+	if n == nil {
+		return false
+	}
+	holds := v.Groups(n.Name)
+	if holds.fills != t {
+		if slices.ContainsFunc(t.Shares, func(s events.Share) bool { return holds.Pods[s.Group] < s.Pods }) {
+			return false
+		}
+		holds.fills = t
+	}
+	return true
+}
+
+// Census counts a node's residents by group. Callers must not change it.
+type Census struct {
+	Pods  map[string]int
+	fills *Target // one that these pods are known to fill
+}
+
+// Groups counts a node's residents by group.
+func (v *View) Groups(node string) *Census {
+	c := v.memo.census[node]
+	if c == nil {
+		c = &Census{Pods: map[string]int{}}
+		for _, p := range v.Residents(node) {
+			c.Pods[v.Group(p)]++
+		}
+		remember(&v.memo.census, node, c)
+	}
+	return c
 }
 
 // TypeOf returns the instance type of a node, or nil if the catalog lacks it.

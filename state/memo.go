@@ -5,6 +5,7 @@ import "github.com/replank/replank/events"
 // memo saves work between questions. Forgetting any of it changes no answer.
 type memo struct {
 	successors map[successorKey]*events.Shape
+	census     map[string]*Census // by node
 	options    map[optionsKey][]*Option
 }
 

@@ -30,10 +30,7 @@ type optionsKey struct{ pool, zone, custom string }
 func (v *View) Options(pool *events.NodePool, zone string, like map[string]string) []*Option {
 	v.Fit() // the nodes remember verdicts of this index
 	custom := customLabels(pool, like)
-	key := optionsKey{pool: pool.Name, zone: zone}
-	if len(custom) > 0 {
-		key.custom = events.Digest(custom)
-	}
+	key := optionsKey{pool.Name, zone, CustomKey(pool, like)}
 	if options, known := v.memo.options[key]; known {
 		return options
 	}
@@ -104,6 +101,17 @@ func (v *View) Zones(pool *events.NodePool) []string {
 	return zones
 }
 
+// CustomKey is equal for nodes' labels that lead to the same Options.
+func CustomKey(pool *events.NodePool, like map[string]string) string {
+	key, custom := "", customLabels(pool, like)
+	for _, r := range pool.Requirements {
+		if value, set := custom[r.Key]; set {
+			key += value + ","
+		}
+	}
+	return key
+}
+
 // customLabels picks a value for each requirement on a label that no cloud
 // provider sets. Karpenter would pick at random.
 func customLabels(pool *events.NodePool, like map[string]string) map[string]string {
@@ -136,6 +144,7 @@ func providedLabel(key string) bool {
 type Daemon struct {
 	Owner events.Ref
 	Pod   fit.Pod
+	query *fit.Query
 }
 
 // Daemons lists the DaemonSets. A running pod shows what admission adds to the template.
@@ -155,16 +164,17 @@ func (v *View) Daemons() []Daemon {
 		if newest != nil {
 			shape.Requests = shape.Requests.Max(newest.Shape.Requests)
 		}
-		daemons = append(daemons, Daemon{ds.Ref(), fit.Pod{Shape: shape.Seal()}})
+		pod := fit.Pod{Shape: shape.Seal()}
+		daemons = append(daemons, Daemon{ds.Ref(), pod, v.Fit().Ask(pod)})
 	}
 	return daemons
 }
 
 // DaemonsOn picks the DaemonSets that would run on a node.
-func (v *View) DaemonsOn(n *fit.Node, all []Daemon) []Daemon {
+func DaemonsOn(n *fit.Node, all []Daemon) []Daemon {
 	var on []Daemon
 	for _, d := range all {
-		if v.Fit().Ask(d.Pod).Admits(n) == fit.Fits {
+		if d.query.Admits(n) == fit.Fits {
 			on = append(on, d)
 		}
 	}

@@ -40,6 +40,8 @@ type Plan struct {
 	Predicted events.Price `json:"predicted"`
 	// Saved is the price of what it has deleted, less that of what it has put to use.
 	Saved events.Price `json:"saved"`
+	// Bought lists the nodes that Karpenter launched for pods that the plan moved. Saved is net of them.
+	Bought []string `json:"bought,omitempty"`
 	// Began is when it was first made.
 	Began time.Time `json:"began"`
 }
@@ -158,6 +160,10 @@ type Rollout struct {
 	Replaced int          `json:"replaced,omitzero"`
 	Halt     *policy.Halt `json:"halt,omitempty"`
 	Finished time.Time    `json:"finished,omitzero"`
+	// Resume is the pool's resume request as it stood at the halt. Only a newer one lifts it.
+	Resume *events.Request `json:"resume,omitempty"`
+	// Follows says that it took over from a rollout that had not finished.
+	Follows bool `json:"follows,omitzero"`
 	// Bad lists the images of the halted rollouts that this one follows.
 	Bad []string `json:"bad,omitempty"`
 }

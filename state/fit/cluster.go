@@ -68,17 +68,25 @@ const spareShapes = 2000
 // Cluttered reports whether most of the index describes pods that have gone, so that a new one would be smaller.
 func (c *Cluster) Cluttered() bool { return len(c.shapes) > 4*c.placed+spareShapes }
 
-// Fork starts a trial. Calling the result takes back every change made since. Forks nest.
+// Fork starts a trial. Calling the result takes back every change made since, and ends the trial.
 func (c *Cluster) Fork() (rollback func()) {
-	mark := len(c.undo)
+	back := c.Savepoint()
 	c.forks++
+	return func() {
+		back()
+		c.forks--
+	}
+}
+
+// Savepoint marks a place in a trial. Calling the result, which is optional, goes back to it.
+func (c *Cluster) Savepoint() (back func()) {
+	mark := len(c.undo)
 	return func() {
 		for i := len(c.undo) - 1; i >= mark; i-- {
 			c.undo[i]()
 		}
 		clear(c.undo[mark:])
 		c.undo = c.undo[:mark]
-		c.forks--
 	}
 }
 

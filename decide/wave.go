@@ -1,0 +1,206 @@
+package decide
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/replank/replank/events"
+	"github.com/replank/replank/events/policy"
+	"github.com/replank/replank/state"
+	"github.com/replank/replank/state/stage"
+)
+
+// plan is a job's plan, from the log or just made.
+type plan struct {
+	// sources are the nodes that have not been admitted, in order.
+	sources []*node
+	targets []*events.TargetPlanned
+	// left are the nodes that it cannot empty.
+	left []events.Refusal
+}
+
+// surplus: a plan is kept while no more than one in this many of its places has no pod to take it.
+const surplus = 100
+
+// resume returns the job's logged plan, or nil if there is none or the cluster has moved away from it.
+func (d *decider) resume(j *job) *plan {
+	if j.logged == nil || j.logged.Revision != j.revision {
+		return nil
+	}
+	pl := &plan{left: j.logged.Left}
+	waiting := map[string]*node{}
+	for _, n := range j.waiting {
+		waiting[n.Name] = n
+	}
+	for _, name := range j.logged.Sources {
+		if n := waiting[name]; n != nil {
+			pl.sources = append(pl.sources, n)
+			delete(waiting, name)
+		}
+	}
+	for _, r := range pl.left {
+		delete(waiting, r.Node)
+	}
+	if len(waiting) > 0 && j.reason != policy.Underutilized {
+		return nil
+	}
+	if len(pl.sources)+len(j.draining) == 0 && len(pl.left) > 0 {
+		return nil // those that were left get another try
+	}
+	for _, t := range d.v.OpenTargets(j.key) {
+		pl.targets = append(pl.targets, &t.TargetPlanned)
+	}
+	defer d.stage.Fit.Savepoint()()
+	seating := d.stage.Seating(pl.targets)
+	if slices.ContainsFunc(seating.Seats, func(seat *stage.Seat) bool { return !d.destination(j, seat) }) {
+		return nil
+	}
+	vacancies, pods := seating.Vacancies(), 0
+	for _, n := range slices.Concat(j.draining, pl.sources) {
+		for _, p := range d.v.PodsOn(n.Name) {
+			if p.IsWorkload() && !p.Terminating() && !p.Owner.IsZero() && (n.drain == nil || !d.v.Moving(p)) {
+				vacancies[d.v.Group(p)]--
+				pods++
+			}
+		}
+	}
+	spare := 0
+	for _, left := range vacancies {
+		if left < 0 {
+			return nil
+		}
+		spare += left
+	}
+	if spare*surplus > pods && len(pl.sources) > 0 {
+		return nil
+	}
+	return pl
+}
+
+// rehearsal is one source's drain as it would go.
+type rehearsal struct {
+	node *node
+	// unusable are the seats that it has to wait for.
+	unusable []*stage.Seat
+}
+
+func anySeat(*stage.Seat) bool { return true }
+
+// wave admits the drains that can start and launches what they and the next
+// wave need. If the plan does not hold that far, it does nothing and returns false.
+func (d *decider) wave(j *job, pl *plan) bool {
+	defer d.stage.Fit.Savepoint()()
+	seating := d.stage.Seating(pl.targets)
+	next := slices.DeleteFunc(slices.Clone(pl.sources), func(n *node) bool { return j.resting[n] != nil })
+	var rehearsals []rehearsal
+	for _, n := range slices.Concat(j.draining, next[:min(len(next), j.turn.ahead)]) {
+		steps, failure := seating.Drain(n.Name, anySeat)
+		if failure != nil {
+			return false
+		}
+		r := rehearsal{node: n}
+		for _, step := range steps {
+			if step.Seat != nil && step.Seat.Phase != stage.Usable && !slices.Contains(r.unusable, step.Seat) {
+				r.unusable = append(r.unusable, step.Seat)
+			}
+		}
+		rehearsals = append(rehearsals, r)
+	}
+	if !j.acts || len(rehearsals) > 0 {
+		for _, t := range pl.targets {
+			d.reserved[t.Claim] = j.key
+		}
+	}
+	d.start(j, rehearsals[len(j.draining):], d.launch(j, rehearsals))
+	for _, n := range pl.sources {
+		n.taken, n.source = true, true
+		n.keep(j.reason, cmp.Or(j.resting[n], j.turn.why))
+	}
+	for _, r := range pl.left {
+		if n := d.byNode[r.Node]; n != nil {
+			n.keep(j.reason, obstacle(r))
+		}
+	}
+	for _, n := range j.waiting {
+		n.keep("", state.Obstruct(state.NoSaving, j.Ref(), "the pool's present plan saves enough without it"))
+	}
+	return true
+}
+
+// launch orders the machines that the rehearsals need, as far as the pools'
+// limits allow. It returns the pool whose limits stopped it, or nil.
+func (d *decider) launch(j *job, rehearsals []rehearsal) *pool {
+	left := d.leftOfLimits()
+	ordered := map[*stage.Seat]bool{}
+	for _, r := range rehearsals {
+		for _, seat := range r.unusable {
+			if seat.Phase != stage.Planned || ordered[seat] {
+				continue
+			}
+			p, machine := d.byPool[seat.Machine.Pool], *seat.Machine
+			machine.Types = slices.DeleteFunc(slices.Clone(machine.Types), func(name string) bool {
+				t := d.v.TypeOf(p.Name, name)
+				return t == nil || !left.Allows(p.Name, t.Capacity)
+			})
+			if len(machine.Types) == 0 || machine.Types[0] != seat.Machine.Types[0] {
+				return p
+			}
+			left.Take(p.Name, d.largest(&machine))
+			ordered[seat] = true
+			d.command(j.pool, &events.LaunchOrdered{Claim: seat.Claim, Plan: j.key, Reason: j.reason, Machine: machine, Revision: p.revision})
+		}
+	}
+	return nil
+}
+
+// start admits the rehearsed drains whose seats are all usable, and proposes the wave.
+func (d *decider) start(j *job, rehearsals []rehearsal, limited *pool) {
+	zone := d.onlyZone(j, rehearsals)
+	slots := j.turn.now
+	proposed := map[*stage.Seat]bool{}
+	// Slots go first to drains that can use them now.
+	for _, ready := range []bool{true, false} {
+		for _, r := range rehearsals {
+			n := r.node
+			if ready != (len(r.unusable) == 0) {
+				continue
+			}
+			if zone != "" && n.Zone() != zone {
+				n.keep(j.reason, state.Obstruct(state.ZoneOrder, j.Policy.Ref(), "zone %s goes first", zone))
+				continue
+			}
+			if slots == 0 {
+				continue
+			}
+			slots--
+			var machines []events.Machine
+			for _, seat := range r.unusable {
+				if seat.Phase == stage.Planned && !proposed[seat] {
+					machines, proposed[seat] = append(machines, *seat.Machine), true
+				}
+			}
+			if ready {
+				d.admit(n, j.reason, j.turn)
+			} else if limited != nil {
+				n.keep(j.reason, state.Obstruct(state.Launching, limited.Ref(), "its replacement waits for room under the limits of NodePool %s", limited.Name))
+			} else {
+				n.keep(j.reason, state.Obstruct(state.Launching, events.Ref{Kind: events.KindNodeClaim, Key: r.unusable[0].Claim}, "its pods wait for a replacement to become usable"))
+			}
+			d.propose(n, j.reason, machines)
+		}
+	}
+}
+
+// onlyZone is the zone that drains are confined to, if they are.
+func (d *decider) onlyZone(j *job, rehearsals []rehearsal) string {
+	if j.Spec.Rollout.ZoneOrder != policy.OneAtATime || len(rehearsals) == 0 {
+		return ""
+	}
+	if len(j.limits.draining) > 0 {
+		if n := d.byNode[j.limits.draining[0]]; n != nil {
+			return n.Zone()
+		}
+		return d.v.DrainOn(j.limits.draining[0]).Zone
+	}
+	return rehearsals[0].node.Zone()
+}
