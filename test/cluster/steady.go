@@ -35,7 +35,8 @@ func (p *Pool) Steady(ctx context.Context) error {
 		}
 	}
 	for _, a := range agents.Items {
-		if int(a.Status.NumberReady) != len(claims) {
+		// The status goes on counting a deleted node for up to a minute.
+		if int(a.Status.NumberReady) < len(claims) {
 			return fmt.Errorf("DaemonSet %s is Ready on %d of %d nodes", a.Name, a.Status.NumberReady, len(claims))
 		}
 	}
