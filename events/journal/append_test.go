@@ -87,8 +87,11 @@ func testRivals(t *testing.T, s servers, cluster string, midway func(*Journal)) 
 	const writers, each = 4, 15
 	ctx, watcher := deadline(t), s.open(t, Options{Cluster: cluster})
 	var group errgroup.Group
-	for w := range writers {
-		j := s.open(t, Options{Cluster: cluster})
+	var rivals [writers]*Journal
+	for w := range rivals {
+		rivals[w] = s.open(t, Options{Cluster: cluster})
+	}
+	for w, j := range rivals {
 		group.Go(func() error {
 			var after events.Seq
 			for stored := 0; stored < each; after++ { // the log has one lane, so the next pack is always one further

@@ -55,6 +55,7 @@ func (j *Journal) broken(cause error, format string, args ...any) error {
 
 // JetStream's error codes.
 const (
+	codeUnavailable   jetstream.ErrorCode = 10008
 	codeNoStorage     jetstream.ErrorCode = 10047
 	codeWrongSequence jetstream.ErrorCode = 10071
 	codeStoreFailed   jetstream.ErrorCode = 10077

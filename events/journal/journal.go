@@ -32,6 +32,8 @@ const (
 	// requestTimeout bounds one request to NATS, and retryPause separates two attempts.
 	requestTimeout = 5 * time.Second
 	retryPause     = 250 * time.Millisecond
+	// electionTimeout is twice what a NATS cluster may take to choose a leader.
+	electionTimeout = 20 * time.Second
 )
 
 var lanes = []events.Lane{events.LaneCluster, events.LaneCloud, events.LaneControl, events.LaneResult}
@@ -81,7 +83,7 @@ func Open(ctx context.Context, conn *nats.Conn, options Options) (*Journal, erro
 		writer: options.Writer,
 		logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
 	}
-	if j.stream, err = j.findOrCreate(ctx, options); err != nil {
+	if j.stream, err = j.awaitStream(ctx, options); err != nil {
 		return nil, j.explainOpen(err)
 	}
 	config := j.stream.CachedInfo().Config
@@ -120,7 +122,20 @@ func (j *Journal) lane(subject string) events.Lane {
 	return events.Lane(strings.TrimPrefix(subject, j.prefix))
 }
 
+// awaitStream outlasts an election, during which NATS answers nothing or that it is unavailable.
+func (j *Journal) awaitStream(ctx context.Context, options Options) (jetstream.Stream, error) {
+	for giveUp := time.Now().Add(electionTimeout); ; {
+		stream, err := j.findOrCreate(ctx, options)
+		passing := errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrReconnectBufExceeded) || errorCode(err) == codeUnavailable
+		if !passing || time.Now().After(giveUp) || pause(ctx, retryPause) != nil {
+			return stream, err
+		}
+	}
+}
+
 func (j *Journal) findOrCreate(ctx context.Context, options Options) (jetstream.Stream, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
 	stream, err := j.js.Stream(ctx, j.name)
 	if !options.Create || !errors.Is(err, jetstream.ErrStreamNotFound) {
 		return stream, err

@@ -1,12 +1,16 @@
 package journal
 
 import (
+	"crypto/tls"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"k8s.io/client-go/util/cert"
 )
 
 func wantMessage(t *testing.T, err error, part string) {
@@ -55,4 +59,21 @@ func TestConnectKeepsSecretsOutOfItsErrors(t *testing.T) {
 			t.Errorf("the password is in %q", err)
 		}
 	}
+}
+
+func TestConnectWithMutualTLS(t *testing.T) {
+	chain, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+	must(t, err)
+	pair, err := tls.X509KeyPair(chain, key)
+	must(t, err)
+	file := filepath.Join(t.TempDir(), "all.pem")
+	must(t, os.WriteFile(file, append(chain, key...), 0o600))
+	s := startServer(t, server.Options{Port: server.RANDOM_PORT, TLSTimeout: 30, TLSConfig: &tls.Config{
+		Certificates: []tls.Certificate{pair}, ClientAuth: tls.RequireAnyClientCert,
+	}})
+	_, err = Connect(Address{URL: s.ClientURL()}, quiet)
+	wantMessage(t, err, "certificate")
+	conn, err := Connect(Address{URL: s.ClientURL(), CA: file, Cert: file, Key: file}, quiet)
+	must(t, err)
+	conn.Close()
 }
