@@ -18,5 +18,5 @@ func failsWith(t *testing.T, part string, args ...string) {
 
 func TestErrorsAreOneHarmlessLine(t *testing.T) {
 	failsWith(t, `--\x1b[2J\u202e`, "version", "--\x1b[2J\u202e")
-	failsWith(t, "Did you mean this? version", "versoin")
+	failsWith(t, "Did you mean this? version", "versi")
 }
