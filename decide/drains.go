@@ -7,6 +7,7 @@ import (
 	"github.com/replank/replank/events"
 	"github.com/replank/replank/events/policy"
 	"github.com/replank/replank/state"
+	"github.com/replank/replank/state/stage"
 )
 
 // How long a node is left alone after a drain is undone. Time-outs double it each time, up to longHold.
@@ -48,8 +49,8 @@ func (d *decider) spoilt(drain *state.Drain, n *node) *state.Obstacle {
 		return d.held(n, drain.Reason)
 	case drain.Cordoned.IsZero() && n.Marks.Command != drain.Command && d.passed(drain.StartBy):
 		return state.Obstruct(state.Queued, n.Ref(), "the node was not tainted while the limits allowed it")
-	case drain.Vacant && n.occupied:
-		return state.Obstruct(state.RecentlyUsed, n.Ref(), "a pod came to the node before its taint did")
+	case drain.Vacant && n.occupied, !drain.Settled.IsZero() && len(residents) > 0:
+		return state.Obstruct(state.RecentlyUsed, n.Ref(), "a pod has come to the node")
 	case drain.Rollback:
 	case drain.Reason == policy.Drifted && p.halted():
 		return state.Obstruct(p.bar.Code, p.bar.Object, "%s", p.bar.Message).Lasting(d.now.Add(shortHold))
@@ -71,7 +72,7 @@ func (d *decider) spoilt(drain *state.Drain, n *node) *state.Obstacle {
 }
 
 func (d *decider) timedOut(drain *state.Drain, n *node, forced bool) *state.Obstacle {
-	if !drain.Settled.IsZero() && !n.occupied {
+	if arrived, _ := stage.Arrived(d.v, drain, d.now); arrived && (drain.Kept() || !n.occupied) {
 		return nil
 	}
 	progress := drain.Progress

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/replank/replank/decide/pack"
 	"github.com/replank/replank/events"
 	"github.com/replank/replank/events/policy"
 	"github.com/replank/replank/state"
@@ -119,8 +118,8 @@ func (d *decider) withdrawUnneeded() {
 }
 
 // leftOfLimits is what each pool has left of its spec.limits. A claim with no machine yet may get its largest type.
-func (d *decider) leftOfLimits() pack.Limits {
-	left := pack.Limits{}
+func (d *decider) leftOfLimits() state.Limits {
+	left := state.Limits{}
 	for _, p := range d.pools {
 		if len(p.Limits) > 0 {
 			left[p.Name] = p.Limits

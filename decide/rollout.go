@@ -11,6 +11,7 @@ import (
 	"github.com/replank/replank/events"
 	"github.com/replank/replank/events/policy"
 	"github.com/replank/replank/state"
+	"github.com/replank/replank/state/stage"
 )
 
 // superviseRollout starts, halts, resumes, promotes and finishes a pool's
@@ -161,8 +162,8 @@ func (d *decider) soak(p *pool) {
 // readySince is since when all of a canary's moved pods have been Ready, or
 // zero if they are not. tested says that one of them is on a new node.
 func (d *decider) readySince(p *pool, drain *state.Drain) (since time.Time, tested bool) {
-	since = drain.Settled
-	ready := !since.IsZero()
+	since = drain.Progress
+	ready, _ := stage.Arrived(d.v, drain, d.now)
 	for _, m := range d.v.MovesOf(drain.Command) {
 		pod, n := d.v.Pod(m.Successor, m.SuccessorUID), d.byNode[m.Landed]
 		if pod == nil || n == nil || n.claim == nil || n.drifted() || n.pool != p && n.claim.Command == "" {

@@ -74,6 +74,9 @@ func (w *Worker) due(v *state.View) time.Time {
 	return due
 }
 
+// Behind reports whether the view has changed since the latest decision.
+func (w *Worker) Behind(v *state.View) bool { return v.Activity() != w.seen }
+
 // Last returns the latest decision.
 func (w *Worker) Last() Decision { return w.last }
 

@@ -92,6 +92,26 @@ func (v *View) Sole(p *events.Pod) bool {
 	return ready == 1 && (v.Wanted(workload) <= 1 || !v.recovering(workload))
 }
 
+// lastOld reports whether a pod on a canary is the last Ready replica that is
+// not on trial, once some number of others have left.
+func (v *View) lastOld(p *events.Pod, leaving int) bool {
+	if d := v.DrainOn(p.Node); !p.Ready || d == nil || !d.Kept() {
+		return false
+	}
+	old := 0
+	for sibling := range v.PodsOf(v.WorkloadOf(p)) {
+		if m := v.MoveTo(sibling); sibling.Ready && (m == nil || v.Drains.Get(m.Command) == nil) {
+			old++
+		}
+	}
+	return old-leaving <= 1
+}
+
+// NeedsSurge reports whether a pod's successor should be started while the pod still runs.
+func (v *View) NeedsSurge(p *events.Pod) bool {
+	return (v.Sole(p) || v.lastOld(p, 0)) && v.CanSurge(p)
+}
+
 // recovering reports whether a workload has a move under way whose successor is not Ready yet.
 func (v *View) recovering(workload events.Ref) bool {
 	live, _ := v.Count(workload)
@@ -122,8 +142,11 @@ func (a *Availability) Now(p *events.Pod, forced, noSurge bool) (Way, *Obstacle)
 	v := a.v
 	workload := v.WorkloadOf(p)
 	closed := a.closed(p)
-	if !noSurge && !p.Surged && a.leaving[workload] == 0 && v.Sole(p) && v.CanSurge(p) && a.opensBySurge(p) {
+	if !noSurge && !p.Surged && a.leaving[workload] == 0 && v.NeedsSurge(p) && a.opensBySurge(p) {
 		return Surge, nil
+	}
+	if a.leaving[workload] > 0 && v.lastOld(p, a.leaving[workload]) && v.CanSurge(p) {
+		return Wait, Obstruct(LastReplica, workload, "pod %s is the last of %s that is not on trial", p.Key, workload)
 	}
 	if p.Ready && !workload.IsZero() && workload.Kind != events.KindJob {
 		_, ready := v.Count(workload)

@@ -106,9 +106,10 @@ func (v *View) fold(at time.Time, event events.Event) {
 	case *events.DrainSettled:
 		v.drainSettled(at, e)
 	case *events.CanaryReleased:
-		edit(v, v.Drains.Get(e.Command), func(d *Drain) { d.Released = true })
+		edit(v, v.Drains.Get(e.Command), func(d *Drain) { d.Released, d.Progress = true, at })
 	case *events.NodeExcluded:
 		edit(v, v.Drains.Get(e.Command), func(d *Drain) { once(&d.Excluded, at) })
+		edit(v, v.Launches.Get(e.Command), func(l *Launch) { once(&l.Excluded, at) })
 	case *events.ClaimDeleted:
 		v.claimDeleted(at, e)
 	case *events.DrainCancelled:

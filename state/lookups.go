@@ -95,6 +95,11 @@ func (v *View) OpenTargets(plan string) []*Target {
 	return open
 }
 
+// Unfilled reports whether a plan has any open target.
+func (v *View) Unfilled(plan string) bool {
+	return slices.ContainsFunc(v.targetsOf[plan], func(t *Target) bool { return !v.filled(t) })
+}
+
 // Unclaimed is the prefix of a target's name for a node that has no claim.
 const Unclaimed = "node:"
 

@@ -65,6 +65,8 @@ type Launch struct {
 	Seen      bool   `json:"seen,omitzero"`
 	Rejected  string `json:"rejected,omitempty"`
 	Withdrawn bool   `json:"withdrawn,omitzero"`
+	// Excluded is when the node of a withdrawn launch left its load balancers.
+	Excluded time.Time `json:"excluded,omitzero"`
 }
 
 // Drain is the removal of a node, from admission until it is done or undone.

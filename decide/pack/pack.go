@@ -26,7 +26,7 @@ type Problem struct {
 	Tiers [][]*events.NodePool
 	// Short reports whether an offering is to be avoided.
 	Short  func(*state.Option) bool
-	Limits Limits
+	Limits state.Limits
 	// Headroom is the percentage of each node's CPU and memory to leave free.
 	Headroom int64
 	// Nodes are all that may be sources, and Seats all the room that exists, the best first.
@@ -124,7 +124,7 @@ type attempt struct {
 	Style
 	queue  []*source
 	pins   map[*mover]pins
-	limits Limits
+	limits state.Limits
 	// reserved counts the machines taken from each capacity reservation.
 	reserved map[string]int
 

@@ -84,7 +84,7 @@ func (a *attempt) pinOne(m *mover, from *events.Node, probe func(zone string) *f
 		}
 		return ""
 	}
-	if v.Sole(m.pod) && v.CanSurge(m.pod) {
+	if v.NeedsSurge(m.pod) {
 		p.zone = choose()
 	}
 	cluster.Lift(state.AsIs(m.pod), cluster.Node(from.Name))

@@ -90,7 +90,7 @@ func (s *Stage) Move(p *events.Pod, seats []*Seat) (Step, fit.Misfit) {
 	next, from := v.Successor(p), s.Fit.Node(p.Node)
 	back := s.Fit.Savepoint()
 	misfit := fit.NoRoom
-	if v.Sole(p) && v.CanSurge(p) {
+	if v.NeedsSurge(p) {
 		step.Seat, misfit = s.find(next, from, seats)
 		step.Beside = step.Seat != nil
 	}
@@ -200,4 +200,9 @@ func (s *Stage) Rank(p *events.Pod) int {
 		return MayReturn
 	}
 	return Ordinary
+}
+
+// Wants reports whether a seat has a place reserved for a group.
+func (g *Seating) Wants(seat *Seat, group string) bool {
+	return slices.ContainsFunc(g.byGroup[group], func(sh share) bool { return sh.seat == seat && sh.pods > g.stage.Holds(seat, group) })
 }

@@ -57,44 +57,6 @@ func (s *Stage) Cordon(name string) {
 	}
 }
 
-// successorWait is how long after a pod's end its controller is given to make another.
-const successorWait = time.Minute
-
-// Abandoned reports whether a move will have no successor, and if not yet, when that may be so.
-func Abandoned(v *state.View, m *state.Move, now time.Time) (bool, time.Time) {
-	if m.SuccessorUID != "" || m.Gone.IsZero() {
-		return false, time.Time{}
-	}
-	if m.Owner.IsZero() {
-		return true, time.Time{}
-	}
-	if w := v.Workload(m.Workload); w != nil && w.Kind != events.KindJob {
-		live, _ := v.Count(m.Workload)
-		return live >= w.Replicas, time.Time{}
-	}
-	until := m.Gone.Add(successorWait)
-	return !now.Before(until), until
-}
-
-// InFlight lists the moves whose successors are expected and not yet bound.
-func InFlight(v *state.View, now time.Time) []*state.Move {
-	var moves []*state.Move
-	for _, d := range v.Drains.All() {
-		if !d.Settled.IsZero() {
-			continue
-		}
-		for _, m := range v.MovesOf(d.Command) {
-			if m.Landed != "" || !m.Refused.IsZero() || m.Owner.IsZero() {
-				continue
-			}
-			if abandoned, _ := Abandoned(v, m, now); !abandoned {
-				moves = append(moves, m)
-			}
-		}
-	}
-	return moves
-}
-
 // land puts a move's successor on its target.
 func (s *Stage) land(m *state.Move) {
 	if p := s.View.Pod(m.Pod, m.UID); p != nil && s.Fit.Node(p.Node) != nil {

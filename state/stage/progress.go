@@ -1,0 +1,66 @@
+package stage
+
+import (
+	"slices"
+	"time"
+
+	"github.com/replank/replank/events"
+	"github.com/replank/replank/state"
+)
+
+// successorWait is how long after a pod's end its controller is given to make another.
+const successorWait = time.Minute
+
+// Abandoned reports whether a move will have no successor, and if not yet, when that may be so.
+func Abandoned(v *state.View, m *state.Move, now time.Time) (bool, time.Time) {
+	if m.SuccessorUID != "" || m.Gone.IsZero() {
+		return false, time.Time{}
+	}
+	if m.Owner.IsZero() {
+		return true, time.Time{}
+	}
+	if w := v.Workload(m.Workload); w != nil && w.Kind != events.KindJob {
+		live, _ := v.Count(m.Workload)
+		return live >= w.Replicas, time.Time{}
+	}
+	until := m.Gone.Add(successorWait)
+	return !now.Before(until), until
+}
+
+// InFlight lists the moves whose successors are expected and not yet bound.
+func InFlight(v *state.View, now time.Time) []*state.Move {
+	var moves []*state.Move
+	for _, d := range v.Drains.All() {
+		if !d.Settled.IsZero() {
+			continue
+		}
+		for _, m := range v.MovesOf(d.Command) {
+			if m.Landed != "" || !m.Refused.IsZero() || m.Owner.IsZero() {
+				continue
+			}
+			if abandoned, _ := Abandoned(v, m, now); !abandoned {
+				moves = append(moves, m)
+			}
+		}
+	}
+	return moves
+}
+
+// Arrived reports whether a drain has nothing left to start, and all that it
+// has moved is as Ready as it was before. A surged pod may still be on the node.
+// If time alone could make it so, recheck is when.
+func Arrived(v *state.View, d *state.Drain, now time.Time) (arrived bool, recheck time.Time) {
+	waits := func(p *events.Pod) bool { return p.IsWorkload() && !p.Terminating() && !v.Moving(p) }
+	if d.Active() && (d.Cordoned.IsZero() || slices.ContainsFunc(v.PodsOn(d.Node), waits)) {
+		return false, time.Time{}
+	}
+	for _, m := range v.MovesOf(d.Command) {
+		if !m.Refused.IsZero() || m.Landed != "" && (!m.Steady || !m.Ready.IsZero()) {
+			continue
+		}
+		if abandoned, at := Abandoned(v, m, now); !abandoned {
+			return false, at
+		}
+	}
+	return true, time.Time{}
+}
