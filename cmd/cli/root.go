@@ -26,6 +26,10 @@ func newRoot() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		newDemo(),
+		newRun(),
+		newPlan(),
+		newSimulate(),
 		newPause(),
 		newResume(),
 		newAbort(),
