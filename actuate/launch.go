@@ -59,7 +59,7 @@ func (a *agenda) withdraw(l *state.Launch) {
 	closed := events.Marks{Command: l.Claim, Steering: corev1.TaintEffectNoSchedule, Excluded: true}
 	switch {
 	case n == nil || a.v.Deleting(n):
-	case a.v.Occupied(n.Name):
+	case len(a.v.Residents(n.Name)) > 0:
 		a.note(&events.LaunchEnded{Claim: l.Claim, Used: true})
 		return
 	default:

@@ -78,6 +78,7 @@ func (a *agenda) evicting(d *state.Drain) bool {
 	n := a.v.Nodes.Get(d.Node)
 	return d.Active() && !d.Vacant && d.Settled.IsZero() && !d.Cordoned.IsZero() && n != nil && n.Marks.Command == d.Command && !a.v.Deleting(n) &&
 		a.pool(d.Pool).acts && a.passed(d.Cordoned.Add(taintWait)) &&
+		!slices.ContainsFunc(a.v.MovesOf(d.Command), func(m *state.Move) bool { return m.Landed == d.Node }) &&
 		slices.ContainsFunc(a.v.PodsOn(d.Node), func(p *events.Pod) bool { return p.IsWorkload() && !p.Terminating() && !a.v.Moving(p) })
 }
 

@@ -76,12 +76,7 @@ func (d *decider) advance(p *pool, reason events.Reason) {
 
 // gather sorts a pool's nodes into those that a job can use and those that it must explain.
 func (d *decider) gather(j *job) {
-	planned := map[string]bool{}
-	if j.logged != nil {
-		for _, name := range j.logged.Sources {
-			planned[name] = true
-		}
-	}
+	planned := sourcesOf(j.logged)
 	for _, n := range j.nodes {
 		if drain := n.drain; drain != nil && drain.Reason == j.reason && drain.Active() && !drain.Vacant && !d.closed[drain.Command] && len(d.stage.Leavers(n.Name)) > 0 {
 			j.draining = append(j.draining, n)
@@ -114,18 +109,24 @@ func (d *decider) gather(j *job) {
 	}
 }
 
+// sourcesOf is the set of a plan's sources. The plan may be nil.
+func sourcesOf(plan *state.Plan) map[string]bool {
+	sources := map[string]bool{}
+	for _, name := range cmp.Or(plan, &state.Plan{}).Sources {
+		sources[name] = true
+	}
+	return sources
+}
+
 // mustGoBack reports whether a node has pods that the canary of a halted rollout moved there.
 func (d *decider) mustGoBack(p *pool, n *node) bool {
-	if p.stop != nil || !p.rollout.Unproven() || !p.fresh(n) || n.drain != nil || d.v.Deleting(n.Node) || n.DoNotDisrupt {
+	if p.stop != nil || !p.unproven() || !p.fresh(n) || n.drain != nil || d.v.Deleting(n.Node) || n.DoNotDisrupt {
 		return false
 	}
 	if !slices.ContainsFunc(d.v.Residents(n.Name), func(pod *events.Pod) bool { return d.v.MoveTo(pod) != nil }) {
 		return false
 	}
-	why := d.podsHold(n, policy.Drifted, false)
-	if hold := d.v.Holds.Get(n.Name); why == nil && hold != nil && hold.Until.After(d.now) {
-		why = obstacle(hold.Refusal)
-	}
+	why := cmp.Or(d.podsHold(n, policy.Drifted, false), d.leftAlone(n))
 	if why != nil {
 		n.keep(policy.Drifted, why)
 	}
@@ -134,9 +135,11 @@ func (d *decider) mustGoBack(p *pool, n *node) bool {
 
 // hold leaves a job's nodes and plan as they are.
 func (d *decider) hold(j *job, why *state.Obstacle) {
+	// A plan that holds no room, because its limits are shut for long, has no claim on its nodes either.
+	planned, live := sourcesOf(j.logged), slices.Contains(slices.Collect(maps.Values(d.reserved)), j.key)
 	for _, n := range j.waiting {
-		if j.logged != nil && slices.Contains(j.logged.Sources, n.Name) {
-			n.taken = true
+		if planned[n.Name] && live {
+			n.taken, n.source = true, true
 			n.keep(j.reason, why)
 		} else if j.reason == policy.Underutilized {
 			n.keep("", why)
@@ -152,7 +155,7 @@ func (d *decider) pursue(j *job) {
 		// Going back finishes the canary's drain, so only the budget's size applies, and a freeze does not.
 		free := max(j.limits.budget(j.reason, d.now).nodes, 1) - len(j.limits.draining)
 		j.turn.now, j.turn.ahead, j.turn.startBy = max(free, 0), max(free, 0), d.now.Add(admissionLife)
-		if slices.ContainsFunc(j.drains, func(drain *state.Drain) bool { return !drain.Rollback }) {
+		if slices.ContainsFunc(j.drains, func(drain *state.Drain) bool { return !drain.Rollback && !drain.Vacant }) {
 			j.turn.now, j.turn.ahead = 0, 0 // the old nodes are not open again yet
 		}
 	} else if j.reason == policy.Drifted {
@@ -204,10 +207,13 @@ func (d *decider) risk(n *node) int {
 	for _, p := range d.v.Residents(n.Name) {
 		here[d.v.WorkloadOf(p)] += rank(p.Ready)
 	}
-	risk := 0
+	risk, tested := 0, 0
 	for workload, pods := range here {
 		_, ready := d.v.Count(workload)
-		risk += rank(pods >= ready)
+		risk, tested = risk+rank(pods >= ready), tested+pods
+	}
+	if tested == 0 {
+		return unlimited // pods that are not Ready now can show nothing
 	}
 	return risk
 }

@@ -65,7 +65,7 @@ func (d *decider) spoilt(drain *state.Drain, n *node) *state.Obstacle {
 	}
 	for _, m := range d.v.MovesOf(drain.Command) {
 		if pod := d.v.Pod(m.Successor, m.SuccessorUID); pod != nil && m.Landed == n.Name {
-			return state.Obstruct(state.PodReturned, pod.Ref(), "pod %s tolerates the taint %s and came back; deleting the node would kill it", pod.Key, events.TaintDraining).Lasting(d.now.Add(longHold))
+			return state.Obstruct(state.PodReturned, pod.Ref(), "pod %s tolerates the taint %s and came back; deleting the node would kill it", pod.Key, events.TaintDraining).Lasting(d.now.Add(shortHold))
 		}
 	}
 	return d.timedOut(drain, n, rules.Forced)

@@ -51,11 +51,11 @@ func (d *decider) findExpiring(p *pool) {
 			due = i + 1
 		}
 	}
-	plan := d.v.Plans.Get(events.PlanKey(p.Name, policy.Expiring))
+	planned := sourcesOf(d.v.Plans.Get(events.PlanKey(p.Name, policy.Expiring)))
 	for i, n := range mortal {
 		// Replacing a node that has only just come would gain nothing.
 		young := d.now.Sub(n.claim.Created) < n.life()/10
-		n.expiring = i < due && !young || plan != nil && p.bar == nil && slices.Contains(plan.Sources, n.Name)
+		n.expiring = i < due && !young || planned[n.Name] && (p.bar == nil || n.claim.Expires.Sub(d.now) < 4*lastMargin)
 		p.lastMoment = p.lastMoment || n.expiring
 	}
 	if p.bar != nil && p.lastMoment {
@@ -88,18 +88,26 @@ func (l *limits) forecast(at time.Time, nodes []*node) []time.Time {
 
 // warnOfExpiry names the nodes that Karpenter is going to delete by force.
 func (d *decider) warnOfExpiry(p *pool, mortal []*node) {
-	for i, done := range p.limits.forecast(d.now, mortal) {
-		n := mortal[i]
-		var why string
-		if done.IsZero() || done.After(n.claim.Expires) {
-			why = "the budget, pace and windows leave too little time to replace it"
-		} else if n.claim.Expires.Sub(d.now) < min(expiryNotice, n.life()/2) {
-			if o := cmp.Or(p.stop, d.held(n, policy.Expiring)); o != nil && (o.Until.IsZero() || o.Until.After(n.claim.Expires)) {
-				why = o.Message
-			}
+	warn := func(n *node, why string) {
+		d.warn(n.Ref(), WarnExpiry, fmt.Sprintf("Karpenter will delete the node by force at %s: %s", stamp(n.claim.Expires), why))
+	}
+	movable := slices.DeleteFunc(slices.Clone(mortal), func(n *node) bool {
+		if !n.occupied || n.claim.Expires.Sub(d.now) > min(expiryNotice, n.life()/2) {
+			return !n.occupied
 		}
-		if why != "" && n.occupied {
-			d.warn(n.Ref(), WarnExpiry, fmt.Sprintf("Karpenter will delete the node by force at %s: %s", stamp(n.claim.Expires), why))
+		o := cmp.Or(p.stop, d.held(n, policy.Expiring))
+		held := o != nil && (o.Until.IsZero() || o.Until.After(n.claim.Expires))
+		if held {
+			warn(n, o.Message)
+		}
+		return held
+	})
+	if len(movable) == 0 {
+		return
+	}
+	for i, done := range p.limits.forecast(d.now, movable) {
+		if done.IsZero() || done.After(movable[i].claim.Expires) {
+			warn(movable[i], "the budget, pace and windows leave too little time to replace it")
 		}
 	}
 }

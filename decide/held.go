@@ -3,6 +3,7 @@ package decide
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -26,13 +27,29 @@ func (d *decider) held(n *node, reason events.Reason) *state.Obstacle {
 	if o != nil {
 		return o
 	}
-	if hold := d.v.Holds.Get(n.Name); hold != nil && hold.Until.After(d.now) {
-		return obstacle(hold.Refusal)
+	if o := d.leftAlone(n); o != nil {
+		return o
 	}
 	if n.occupied && !n.Ready {
 		return state.Obstruct(state.NodeNotReady, n.Ref(), "the node is not Ready, so its pods could not be stopped")
 	}
 	return nil
+}
+
+// leftAlone says why a node's last drain was undone, for as long as another would end the same way.
+func (d *decider) leftAlone(n *node) *state.Obstacle {
+	hold := d.v.Holds.Get(n.Name)
+	if hold == nil {
+		return nil
+	}
+	o := obstacle(hold.Refusal)
+	if pod := d.v.Pods.Get(o.Object.Key); o.Code == state.PodReturned && pod != nil && pod.Node == n.Name {
+		return o.Lasting(time.Time{})
+	}
+	if !o.Until.After(d.now) {
+		return nil
+	}
+	return o
 }
 
 func (d *decider) podsHold(n *node, reason events.Reason, forced bool) *state.Obstacle {

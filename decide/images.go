@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -148,7 +149,7 @@ func (d *decider) closedGate(p *pool) *state.Obstacle {
 func (d *decider) adviseNewerImage(p *pool) {
 	for _, release := range d.v.Releases.All() {
 		if len(p.images) > 0 && slices.Contains(release.NewestFor, p.Class) && !hasImage(p.images, release.ID) {
-			d.warn(p.Ref(), WarnNewerImage, "image "+release.ID+" ("+release.Name+") is newer than what node class "+p.Class+" launches")
+			d.warn(p.Ref(), WarnNewerImage, "image "+cmp.Or(release.Name, release.ID)+" is newer than what node class "+p.Class+" launches")
 			return
 		}
 	}

@@ -36,7 +36,7 @@ func (d *decider) superviseLaunches() {
 		}
 		if n != nil && (d.v.Occupied(n.Name) || receiving[n.Name]) {
 			// Until its first wave has settled it does not count toward a percentage.
-			if !receiving[n.Name] && (lacks == "" || overdue()) {
+			if !receiving[n.Name] && len(d.v.Residents(n.Name)) > 0 && (lacks == "" || overdue()) {
 				d.emit(&events.LaunchEnded{Claim: l.Claim, Used: true})
 				d.closed[l.Claim] = true
 			}

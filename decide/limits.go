@@ -235,6 +235,8 @@ type turn struct {
 	why *state.Obstacle
 	// opens is the next time that the limits allow any drain, slots aside. It is zero for never.
 	opens time.Time
+	// futile says that a replacement launched now would stand idle for too long.
+	futile bool
 	// startBy is when an admission lapses.
 	startBy time.Time
 	text    string
@@ -279,7 +281,12 @@ func (d *decider) turn(p *pool, reason events.Reason, vacant bool) turn {
 	t.ahead = t.now
 	if !t.opens.IsZero() && !t.opens.After(d.now.Add(l.boot)) {
 		// One wave beyond what can start now, if the limits will still allow it.
-		then := latest(t.opens, d.now.Add(l.boot*time.Duration(min(t.now, 1))))
+		then := t.opens
+		if !then.After(d.now) {
+			then = d.now.Add(l.boot)
+		}
+		usable := l.opens(reason, then, l.starts, nil)
+		t.futile = usable.IsZero() || usable.Sub(then) > idleLimit
 		next := min(l.window(reason, then).nodes, l.budget(reason, then).nodes-len(l.disturbed), l.paced(reason, then, l.starts).nodes-t.now)
 		t.ahead += max(next, 0)
 	}

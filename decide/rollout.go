@@ -139,7 +139,7 @@ func (d *decider) soak(p *pool) {
 		}
 		from, tested := d.readySince(p, drain)
 		if !p.unproven() || drain.Admitted.Before(p.rollout.Began) || !drain.Settled.IsZero() && !tested {
-			// Pods that went elsewhere prove nothing, so another node has to be the canary.
+			// Pods that went elsewhere, or were failing anyway, prove nothing, so another node has to be the canary.
 			d.emit(&events.CanaryReleased{Command: drain.Command})
 			continue
 		}
@@ -160,7 +160,7 @@ func (d *decider) soak(p *pool) {
 }
 
 // readySince is since when all of a canary's moved pods have been Ready, or
-// zero if they are not. tested says that one of them is on a new node.
+// zero if they are not. tested says that one that was steady is on a new node.
 func (d *decider) readySince(p *pool, drain *state.Drain) (since time.Time, tested bool) {
 	since = drain.Progress
 	ready, _ := stage.Arrived(d.v, drain, d.now)
@@ -169,9 +169,8 @@ func (d *decider) readySince(p *pool, drain *state.Drain) (since time.Time, test
 		if pod == nil || n == nil || n.claim == nil || n.drifted() || n.pool != p && n.claim.Command == "" {
 			continue
 		}
-		tested = true
 		if ready = ready && n.Ready; m.Steady {
-			since, ready = latest(since, pod.ReadyChanged), ready && pod.Ready
+			since, ready, tested = latest(since, pod.ReadyChanged), ready && pod.Ready, true
 		}
 	}
 	if !ready {

@@ -134,7 +134,7 @@ func (d *decider) launch(j *job, rehearsals []rehearsal) *pool {
 	ordered := map[*stage.Seat]bool{}
 	for _, r := range rehearsals {
 		for _, seat := range r.unusable {
-			if seat.Phase != stage.Planned || ordered[seat] {
+			if seat.Phase != stage.Planned || ordered[seat] || j.turn.futile && r.node.drain == nil {
 				continue
 			}
 			p, machine := d.byPool[seat.Machine.Pool], *seat.Machine
@@ -181,6 +181,9 @@ func (d *decider) start(j *job, rehearsals []rehearsal, limited *pool) {
 			}
 			if ready {
 				d.admit(n, j.reason, j.turn)
+			} else if j.turn.futile && len(machines) > 0 {
+				n.keep(j.reason, state.Obstruct(state.OutsideWindow, j.Ref(), "the limits close before a replacement could be usable").Lasting(d.now.Add(j.limits.boot)))
+				continue
 			} else if limited != nil {
 				n.keep(j.reason, state.Obstruct(state.Launching, limited.Ref(), "its replacement waits for room under the limits of NodePool %s", limited.Name))
 			} else {

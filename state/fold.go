@@ -32,8 +32,8 @@ func (v *View) Apply(pack events.Pack) {
 func (v *View) urgent(event events.Event) bool {
 	switch e := event.(type) {
 	case *events.Pod:
-		// A replacement becomes usable with its DaemonSet pods, and a drain must stop for a new protection.
-		return e.Owner.Kind == events.KindDaemonSet && e.Ready || e.Protection != events.Protection{} && v.DrainOn(e.Node) != nil
+		// A replacement becomes usable with its DaemonSet pods, and a drain may have to stop for a pod that stays.
+		return e.Owner.Kind == events.KindDaemonSet && e.Ready || !e.Terminating() && v.DrainOn(e.Node) != nil
 	case *events.Node:
 		before := v.Nodes.Get(e.Name)
 		if before == nil {

@@ -100,6 +100,14 @@ func (c *Cluster) News() []events.Record {
 	return news
 }
 
+// Relist makes the news everything that there is, as for a log that starts again from nothing.
+func (c *Cluster) Relist() {
+	c.news = nil
+	for _, fact := range c.Truth.Facts() {
+		c.news = append(c.news, events.Record{Time: c.now, Event: fact})
+	}
+}
+
 // Put creates or changes an object.
 func (c *Cluster) Put(fact events.Fact) {
 	c.versions[fact.Ref()]++

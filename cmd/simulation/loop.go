@@ -25,6 +25,8 @@ type Loop struct {
 	Cluster actuate.Cluster
 	// Watch, if set, is called whenever nothing more happens at the present time.
 	Watch func()
+	// Stop, if set, is asked after Watch whether the run should end there.
+	Stop func() bool
 
 	decider  *decide.Worker
 	actuator *actuate.Worker
@@ -76,6 +78,8 @@ func (l *Loop) Run(ctx context.Context, until time.Time) error {
 		}
 		noted = len(l.World.Timeline)
 		switch {
+		case l.Stop != nil && l.Stop():
+			return nil
 		case until.IsZero() && (next.IsZero() || l.atRest() || next.Sub(progress) > patience || next.Sub(l.began) > 10*patience):
 			return nil
 		case !until.IsZero() && (next.IsZero() || next.After(until)):

@@ -46,6 +46,9 @@ func InFlight(v *state.View, now time.Time) []*state.Move {
 	return moves
 }
 
+// unsteadyWait is how long the successor of a pod that was not Ready is given to do better.
+const unsteadyWait = 2 * time.Minute
+
 // Arrived reports whether a drain has nothing left to start, and all that it
 // has moved is as Ready as it was before. A surged pod may still be on the node.
 // If time alone could make it so, recheck is when.
@@ -55,7 +58,13 @@ func Arrived(v *state.View, d *state.Drain, now time.Time) (arrived bool, rechec
 		return false, time.Time{}
 	}
 	for _, m := range v.MovesOf(d.Command) {
-		if !m.Refused.IsZero() || m.Landed != "" && (!m.Steady || !m.Ready.IsZero()) {
+		if !m.Refused.IsZero() || !m.Ready.IsZero() {
+			continue
+		}
+		if m.Landed != "" && !m.Steady {
+			if until := m.Started.Add(unsteadyWait); now.Before(until) {
+				return false, until
+			}
 			continue
 		}
 		if abandoned, at := Abandoned(v, m, now); !abandoned {

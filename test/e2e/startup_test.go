@@ -19,7 +19,7 @@ func TestStartupErrors(t *testing.T) {
 	ports, err := cluster.FreePorts(1)
 	must(t, err)
 	const install, grant = `apply|install`, `RBAC|ClusterRole|grant`
-	const denied = `forbidden|denied|not allowed|may not|permission`
+	const denied = `forbid|denied|not allowed|may not|permission`
 
 	r.failsClearly(t, `disruptionpolic`, install, r.runArguments(cluster.Admin, ports[0])...)
 

@@ -1,0 +1,213 @@
+// Package promise checks Replank's promises on a simulated cluster. It stands
+// between the actuator and the world, and judges each write by a plain scan of
+// the truth, with none of the decider's or the actuator's logic.
+package promise
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/replank/replank/actuate"
+	"github.com/replank/replank/actuate/sim"
+	"github.com/replank/replank/events"
+	"github.com/replank/replank/state"
+)
+
+// Checker is an actuate.Cluster that notes breaches and passes every call on.
+type Checker struct {
+	*sim.Cluster
+	// log tells only why a node is drained.
+	log state.Log
+	// Breaches lists what has gone wrong.
+	Breaches []string
+
+	drains []*drain
+	seen   int // entries of the timeline
+}
+
+// drain is what the checker has seen of one.
+type drain struct {
+	node, pool string
+	reason     events.Reason
+	rollback   bool
+	// start is the first eviction, or else the taint.
+	start   time.Time
+	evicted bool
+	// waiting has the pods whose successors are not Ready yet, and then those successors.
+	waiting map[string]bool
+}
+
+// New returns a checker of a world.
+func New(world *sim.Cluster, log state.Log) *Checker { return &Checker{Cluster: world, log: log} }
+
+func (c *Checker) breach(format string, args ...any) {
+	c.Breaches = append(c.Breaches, c.Now().Format(time.TimeOnly)+" "+fmt.Sprintf(format, args...))
+}
+
+func (c *Checker) workloadPods(node string) (pods []*events.Pod) {
+	for _, p := range c.Truth.PodsOn(node) {
+		if p.Owner.Kind != events.KindDaemonSet && p.Owner.Kind != events.KindNode {
+			pods = append(pods, p)
+		}
+	}
+	return pods
+}
+
+func (c *Checker) Evict(ctx context.Context, which actuate.Exact) error {
+	return c.remove(which, func() error { return c.Cluster.Evict(ctx, which) })
+}
+
+func (c *Checker) DeletePod(ctx context.Context, which actuate.Exact) error {
+	return c.remove(which, func() error { return c.Cluster.DeletePod(ctx, which) })
+}
+
+func (c *Checker) remove(which actuate.Exact, call func() error) error {
+	p := c.Truth.Pod(which.Key, which.UID)
+	if p == nil {
+		return call()
+	}
+	n, protection := c.Truth.Nodes.Get(p.Node), c.protection(p)
+	if err := call(); err != nil {
+		return err
+	}
+	if protection != "" && !c.pastDeadline(n) {
+		c.breach("pod %s was removed despite %s", p.Key, protection)
+	}
+	d := c.drainOf(p.Node)
+	if d == nil || !n.Marks.Draining {
+		c.breach("pod %s was evicted from %s, which is not being drained", p.Key, p.Node)
+		return nil
+	}
+	if !d.evicted {
+		d.start, d.evicted = c.Now(), true
+	}
+	if p.Ready && !p.Surged && !p.Owner.IsZero() {
+		d.waiting[p.Key] = true
+	}
+	return nil
+}
+
+func (c *Checker) protection(p *events.Pod) string {
+	span, _ := time.ParseDuration(p.Protection.DoNotDisrupt)
+	if p.Protection.DoNotDisrupt == "true" || span > 0 && c.Now().Before(p.Started.Add(span)) {
+		return "do-not-disrupt"
+	}
+	for _, pdb := range c.Truth.PDBs.All() {
+		if p.Ready && covers(pdb, p) && c.disruptionsAllowed(pdb) < 1 {
+			return "PodDisruptionBudget " + pdb.Key
+		}
+	}
+	return ""
+}
+
+func covers(pdb *events.PDB, p *events.Pod) bool {
+	if !strings.HasPrefix(pdb.Key, p.Shape.Namespace+"/") {
+		return false
+	}
+	selector, err := metav1.LabelSelectorAsSelector(pdb.Selector)
+	return err == nil && selector.Matches(labels.Set(p.Shape.Labels))
+}
+
+func (c *Checker) disruptionsAllowed(pdb *events.PDB) int {
+	selector, _ := metav1.LabelSelectorAsSelector(pdb.Selector)
+	healthy, expected, owners := 0, 0, map[events.Ref]bool{}
+	for _, p := range c.Truth.Pods.All() {
+		if !strings.HasPrefix(pdb.Key, p.Shape.Namespace+"/") || !selector.Matches(labels.Set(p.Shape.Labels)) {
+			continue
+		}
+		if p.Ready && p.Deleted.IsZero() {
+			healthy++
+		}
+		if owner := c.Truth.Workload(p.Owner); owner != nil && !owners[p.Owner] {
+			owners[p.Owner], expected = true, expected+owner.Replicas
+		}
+	}
+	if pdb.MaxUnavailable != nil {
+		unavailable, _ := intstr.GetScaledValueFromIntOrPercent(pdb.MaxUnavailable, expected, true)
+		return healthy - (expected - unavailable)
+	}
+	available, _ := intstr.GetScaledValueFromIntOrPercent(pdb.MinAvailable, expected, true)
+	return healthy - available
+}
+
+func (c *Checker) pastDeadline(n *events.Node) bool {
+	p, claim := c.policyOf(n.Pool()), c.Truth.ClaimOf(n)
+	return p.Spec.Deadline != nil && claim.Drift != "" && !c.Now().Before(claim.Drifted.Add(length(p.Spec.Deadline.After)))
+}
+
+func (c *Checker) DeleteClaim(ctx context.Context, which actuate.Exact) error {
+	n := c.Truth.NodeOf(c.Truth.Claims.Get(which.Key))
+	var pods []*events.Pod
+	if n != nil {
+		pods = c.workloadPods(n.Name)
+	}
+	err := c.Cluster.DeleteClaim(ctx, which)
+	if err == nil && len(pods) > 0 {
+		c.breach("node %s was deleted under pod %s", n.Name, pods[0].Key)
+	}
+	if err == nil && n != nil && n.DoNotDisrupt {
+		c.breach("node %s was deleted despite do-not-disrupt", n.Name)
+	}
+	return err
+}
+
+func (c *Checker) drainOf(node string) *drain {
+	for _, d := range slices.Backward(c.drains) {
+		if d.node == node {
+			return d
+		}
+	}
+	return nil
+}
+
+// follow tracks the successors of evicted pods.
+func (c *Checker) follow() {
+	for _, e := range c.Timeline[c.seen:] {
+		for _, d := range c.drains {
+			if e.Type == sim.PodBound && d.waiting[e.Replaces] {
+				delete(d.waiting, e.Replaces)
+				d.waiting[e.Pod] = true
+			} else if e.Type == sim.PodReady {
+				delete(d.waiting, e.Pod)
+			}
+		}
+	}
+	c.seen = len(c.Timeline)
+}
+
+// Finish checks a world that has come to rest: nothing of Replank's is left
+// behind, and each node has a reason to be there.
+func (c *Checker) Finish(refusals []events.Refusal) {
+	explained := map[string]bool{}
+	for _, r := range refusals {
+		explained[r.Node] = r.Reason != "" && r.Object != "" && r.Message != ""
+	}
+	for _, n := range c.Truth.Nodes.All() {
+		if n.Deleting {
+			continue
+		}
+		if n.Marks != (events.Marks{}) {
+			c.breach("node %s is left with %+v", n.Name, n.Marks)
+		}
+		if !explained[n.Name] {
+			c.breach("node %s stays with no reason", n.Name)
+		}
+	}
+	for _, claim := range c.Truth.Claims.All() {
+		if claim.Command != "" && claim.Deleted.IsZero() && claim.LastPodEvent.IsZero() {
+			c.breach("claim %s is left, and was never used", claim.Name)
+		}
+	}
+	for _, p := range c.Truth.Pods.All() {
+		if p.Surged && p.Deleted.IsZero() {
+			c.breach("pod %s is left surged", p.Key)
+		}
+	}
+}
