@@ -21,6 +21,7 @@ package archive
 
 import (
 	"errors"
+	"time"
 
 	"github.com/replank/replank/events"
 )
@@ -43,6 +44,10 @@ type Header struct {
 	After events.Seq `json:"after,omitzero"`
 	// FoldVersion is that of the snapshot's objects.
 	FoldVersion int `json:"foldVersion,omitzero"`
+	// Time is that of the last record before the snapshot, if it is known.
+	Time time.Time `json:"time,omitzero"`
+	// Index is the version of the index's lines. It is zero if the file has no index.
+	Index int `json:"index,omitzero"`
 }
 
 // ErrDamaged means that a file was cut or altered.

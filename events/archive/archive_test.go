@@ -126,15 +126,30 @@ func TestBlocksCannotBeDroppedOrAdded(t *testing.T) {
 	}
 }
 
-func TestAnIndexIsPassedOver(t *testing.T) {
+func TestIndexFindsPagesAndStaysOutOfThePacks(t *testing.T) {
 	var file bytes.Buffer
-	w, err := NewWriter(&file, Header{After: 40})
+	w, err := NewWriter(&file, Header{After: 40, Index: 1})
 	must(t, err)
-	must(t, w.Pack(sample(0).packs[0]))
-	must(t, addLine(w, indexBlock, objectLine{Kind: "anything"}))
+	packs := sample(1).packs
+	must(t, w.Pack(packs[0]))
+	must(t, w.Page([]string{"a", "both"}, []byte("first\n")))
+	must(t, w.Pack(packs[1]))
+	must(t, w.Page([]string{"both", "b"}, []byte("second\n")))
 	must(t, w.Close())
-	if got, err := read(file.Bytes()); err != nil || len(got.packs) != 1 {
+	if got, err := read(file.Bytes()); err != nil || !reflect.DeepEqual(got.packs, packs) {
 		t.Errorf("got %d packs and %v", len(got.packs), err)
+	}
+	index, err := OpenIndex(bytes.NewReader(file.Bytes()))
+	must(t, err)
+	for keys, want := range map[string]string{"a": "first\n", "b": "second\n", "both": "first\nsecond\n", "b both": "first\nsecond\n", "none": ""} {
+		var got string
+		must(t, index.Pages(strings.Fields(keys), func(page []byte) error { got += string(page); return nil }))
+		if got != want {
+			t.Errorf("keys %s: got %q, want %q", keys, got, want)
+		}
+	}
+	if _, err := OpenIndex(bytes.NewReader(file.Bytes()[:file.Len()-1])); !errors.Is(err, ErrDamaged) {
+		t.Errorf("a cut file: got %v", err)
 	}
 }
 

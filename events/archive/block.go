@@ -9,7 +9,7 @@ import (
 	"io"
 )
 
-// A file is a row of blocks: a header, any of the snapshot, any of packs, and an end.
+// A file is a row of blocks: a header, any of the snapshot, any of packs and of the index, and an end.
 // A block is a label and one zstd frame of JSON lines. The label is a frame
 // that zstd skips, so `zstd -dc` prints a file.
 //
@@ -23,7 +23,8 @@ const (
 	headerBlock   blockKind = 'H'
 	snapshotBlock blockKind = 'S'
 	packsBlock    blockKind = 'P'
-	// indexBlock is reserved for an index of the blocks before it. Readers check it and pass over it.
+	// An indexBlock is a page of the index, and follows the keysBlock that says what is on it.
+	keysBlock  blockKind = 'K'
 	indexBlock blockKind = 'I'
 	endBlock   blockKind = 'E'
 )
@@ -63,7 +64,7 @@ type blocks struct {
 	frame      bytes.Buffer
 }
 
-var errNotAnExport = errors.New("not a Replank export; make one with `replank simulate --record`")
+var errNotAnExport = errors.New("not a Replank export; make one with `replank export` or `replank simulate --record`")
 
 func (b *blocks) next() error {
 	b.start = b.end

@@ -97,7 +97,7 @@ func (r *Reader) next() (pack events.Pack, more bool, err error) {
 			return pack, false, err
 		}
 		switch r.blocks.kind {
-		case snapshotBlock, indexBlock:
+		case snapshotBlock:
 			r.unread = nil
 		case packsBlock:
 			pack, err = r.pack()
@@ -141,17 +141,27 @@ func (r *Reader) end() error {
 	return nil
 }
 
-// fill moves to the next block once the present one is used up.
-func (r *Reader) fill() (err error) {
+// fill moves to the next block once the present one is used up. It passes over the index.
+func (r *Reader) fill() error {
 	for len(r.unread) == 0 && r.blocks.kind != endBlock {
 		if err := r.blocks.next(); err != nil {
 			return err
 		}
-		if r.text, err = r.decompressor.DecodeAll(r.blocks.frame.Bytes(), r.text[:0]); err != nil {
-			return r.blocks.damaged(err)
+		if r.blocks.kind == keysBlock || r.blocks.kind == indexBlock {
+			continue
 		}
-		r.unread = r.text
+		if err := r.inflate(); err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+func (r *Reader) inflate() (err error) {
+	if r.text, err = r.decompressor.DecodeAll(r.blocks.frame.Bytes(), r.text[:0]); err != nil {
+		return r.blocks.damaged(err)
+	}
+	r.unread = r.text
 	return nil
 }
 

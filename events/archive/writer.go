@@ -84,7 +84,7 @@ func (w *Writer) Close() error {
 }
 
 // addLine starts an entry, in a new block if the present one is full or of another kind.
-func addLine[Line Header | objectLine | packLine | endLine](w *Writer, kind blockKind, line Line) error {
+func addLine[Line Header | keysLine | objectLine | packLine | endLine](w *Writer, kind blockKind, line Line) error {
 	if w.kind == endBlock {
 		return errors.New("the file is closed")
 	}

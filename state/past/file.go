@@ -1,0 +1,72 @@
+package past
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"slices"
+
+	"github.com/replank/replank/events"
+	"github.com/replank/replank/events/archive"
+	"github.com/replank/replank/state"
+)
+
+// File is an export whose sums have all been checked.
+type File struct {
+	*archive.Index
+	file *os.File
+}
+
+// OpenFile refuses a file that is cut or altered, and names the place.
+func OpenFile(path string) (*File, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	index, err := archive.OpenIndex(file)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
+	}
+	return &File{Index: index, file: file}, nil
+}
+
+// Close closes the file.
+func (f *File) Close() error { return f.file.Close() }
+
+// Origin is that of the log that was exported.
+func (f *File) Origin() Origin {
+	return Origin{Cluster: f.Header.Cluster, Epoch: f.Header.Epoch, Simulated: f.Header.Simulated}
+}
+
+// Read starts where the file does, since it keeps one state.
+func (f *File) Read(context.Context, Point) (Stretch, error) {
+	r, err := archive.NewReader(io.NewSectionReader(f.file, 0, math.MaxInt64))
+	if err != nil {
+		return Stretch{}, f.named(err)
+	}
+	objects, err := r.Snapshot(state.NewObject)
+	if err != nil {
+		return Stretch{}, f.named(err)
+	}
+	view := state.Restore(slices.Values(objects))
+	if view.Seq() != r.Header.After {
+		return Stretch{}, f.named(fmt.Errorf("%w: its snapshot is of pack %d, and its header says %d", archive.ErrDamaged, view.Seq(), r.Header.After))
+	}
+	return Stretch{View: view, Time: r.Header.Time, Packs: func(yield func(events.Pack, error) bool) {
+		for pack, err := range r.Packs() {
+			if !yield(pack, f.named(err)) {
+				return
+			}
+		}
+	}}, nil
+}
+
+func (f *File) named(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", f.file.Name(), err)
+}
