@@ -24,8 +24,11 @@ const (
 	headerSchema = "Replank-Schema"
 	headerID     = "Replank-Id"
 	headerWriter = "Replank-Writer"
-	// envelopeRoom is what the headers may take of a message.
+	// headerLast is on markers only. It gives the lane's last pack that is not one.
+	headerLast = "Replank-Last"
+	// envelopeRoom is what the headers may take of a message, and envelopeSize what they and the server's framing usually do.
 	envelopeRoom = 1 << 10
+	envelopeSize = 256
 )
 
 // Append stores records on a lane whose last pack is after, and returns the
@@ -39,7 +42,7 @@ func (j *Journal) Append(ctx context.Context, lane events.Lane, after events.Seq
 		return after, err
 	}
 	for _, body := range bodies {
-		seq, err := j.appendPack(ctx, lane, after, body)
+		seq, err := j.appendPack(ctx, lane, after, j.envelope(lane, body))
 		if err != nil {
 			return after, err
 		}
@@ -76,17 +79,24 @@ func (j *Journal) pack(records []events.Record) ([][]byte, error) {
 	return bodies, nil
 }
 
-// appendPack sends the same message with the same fence until its fate is known.
-// The fence lets at most one of the attempts through.
-func (j *Journal) appendPack(ctx context.Context, lane events.Lane, after events.Seq, body []byte) (events.Seq, error) {
-	message := &nats.Msg{Subject: j.subject(lane), Data: body, Header: nats.Header{
+func (j *Journal) envelope(lane events.Lane, body []byte) *nats.Msg {
+	return &nats.Msg{Subject: j.subject(lane), Data: body, Header: nats.Header{
 		headerEpoch:  {j.epoch},
 		headerSchema: {strconv.Itoa(events.SchemaVersion)},
 		headerID:     {rand.Text()},
 		headerWriter: {j.writer},
 	}}
+}
+
+// appendPack sends the same message with the same fence until its fate is known.
+// The fence lets at most one of the attempts through.
+func (j *Journal) appendPack(ctx context.Context, lane events.Lane, after events.Seq, message *nats.Msg) (events.Seq, error) {
 	for warned := false; ; {
 		seq, err := j.attempt(ctx, message, after)
+		if errors.Is(err, errMarked) {
+			after = seq
+			continue
+		}
 		if err == nil || final(err) {
 			return seq, err
 		}
@@ -112,7 +122,7 @@ func (j *Journal) attempt(ctx context.Context, message *nats.Msg, after events.S
 	case errorCode(err) == codeWrongSequence:
 		return j.readBack(ctx, message, after)
 	case errorCode(err) == codeStoreFailed && strings.Contains(err.Error(), "maximum"):
-		return 0, fmt.Errorf("stream %s: %w, so nothing is recorded or disrupted; start again with a larger --log-size", j.name, ErrFull)
+		return 0, fmt.Errorf("stream %s: %w, so nothing is recorded or disrupted; check that a projector is running to trim it, or raise --log-size", j.name, ErrFull)
 	case errors.Is(err, jetstream.ErrNoStreamResponse):
 		if _, gone := j.info(ctx); IsBroken(gone) {
 			return 0, gone
@@ -139,6 +149,8 @@ func (j *Journal) readBack(ctx context.Context, message *nats.Msg, after events.
 	switch {
 	case err == nil && next.Header.Get(headerID) == message.Header.Get(headerID):
 		return events.Seq(next.Sequence), nil
+	case err == nil && j.passes(next, after):
+		return events.Seq(next.Sequence), errMarked
 	case err == nil:
 		return 0, events.ErrConflict
 	case !errors.Is(err, jetstream.ErrMsgNotFound):

@@ -29,6 +29,8 @@ type Cursor struct {
 	// Stored, in Unix nanoseconds, and ID tell the pack from another that got its number after a lost tail.
 	Stored int64  `json:"stored"`
 	ID     string `json:"id"`
+	// Offset is about how many bytes the log had taken by then, those since trimmed included.
+	Offset int64 `json:"offset,omitzero"`
 }
 
 // Entry is one message of the log.
@@ -219,6 +221,7 @@ func (r *reader) open(ctx context.Context, message jetstream.Msg, meta *jetstrea
 		Cursor: Cursor{Epoch: r.epoch, Seq: seq, Stored: meta.Timestamp.UnixNano(), ID: header.Get(headerID)},
 		Junk:   !r.ours(header),
 	}
+	entry.Cursor.Offset = r.at.Offset + int64(len(message.Data())) + envelopeSize
 	if entry.Junk {
 		_, err := r.info(ctx) // unless it is the stream that has changed its epoch
 		return entry, err

@@ -40,6 +40,14 @@ var lanes = []events.Lane{events.LaneCluster, events.LaneCloud, events.LaneContr
 
 var clusterName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,62}$`)
 
+// CheckCluster refuses a name that could not be one token of a subject and part of a stream's name.
+func CheckCluster(name string) error {
+	if !clusterName.MatchString(name) {
+		return fmt.Errorf("cluster name %q: want up to 63 letters, digits, - and _", name)
+	}
+	return nil
+}
+
 // Options chooses a log.
 type Options struct {
 	// Cluster tells apart the logs on one NATS.
@@ -57,31 +65,33 @@ type Options struct {
 
 // Journal is one epoch of one cluster's log. It is safe for concurrent use.
 type Journal struct {
-	js     jetstream.JetStream
-	stream jetstream.Stream
-	name   string
-	prefix string
-	epoch  string
-	writer string
-	logger *slog.Logger
+	js      jetstream.JetStream
+	stream  jetstream.Stream
+	cluster string
+	name    string
+	prefix  string
+	epoch   string
+	writer  string
+	logger  *slog.Logger
 }
 
 // Open finds or makes the log. The connection stays the caller's.
 func Open(ctx context.Context, conn *nats.Conn, options Options) (*Journal, error) {
 	cluster := cmp.Or(options.Cluster, DefaultCluster)
-	if !clusterName.MatchString(cluster) {
-		return nil, fmt.Errorf("cluster name %q: want up to 63 letters, digits, - and _", cluster)
+	if err := CheckCluster(cluster); err != nil {
+		return nil, err
 	}
 	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout))
 	if err != nil {
 		return nil, err
 	}
 	j := &Journal{
-		js:     js,
-		name:   "REPLANK_" + cluster + "_LOG",
-		prefix: "replank." + cluster + ".log.",
-		writer: options.Writer,
-		logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
+		js:      js,
+		cluster: cluster,
+		name:    "REPLANK_" + cluster + "_LOG",
+		prefix:  "replank." + cluster + ".log.",
+		writer:  options.Writer,
+		logger:  cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
 	}
 	if j.stream, err = j.awaitStream(ctx, options); err != nil {
 		return nil, j.explainOpen(err)
@@ -100,9 +110,19 @@ func Open(ctx context.Context, conn *nats.Conn, options Options) (*Journal, erro
 // Epoch identifies this log among all that have had its name.
 func (j *Journal) Epoch() string { return j.epoch }
 
+// Cluster is the name of the log's cluster.
+func (j *Journal) Cluster() string { return j.cluster }
+
+// JetStream is for the stores that go with the log.
+func (j *Journal) JetStream() jetstream.JetStream { return j.js }
+
+// Replicas is how many copies of the log NATS keeps.
+func (j *Journal) Replicas() int { return j.stream.CachedInfo().Config.Replicas }
+
 // Usage is how much a log holds.
 type Usage struct {
-	Last events.Seq
+	// First is above 1 once the log has been trimmed.
+	First, Last events.Seq
 	// Bytes and Limit are before compression.
 	Bytes, Limit int64
 }
@@ -113,7 +133,10 @@ func (j *Journal) Usage(ctx context.Context) (Usage, error) {
 	if err != nil {
 		return Usage{}, err
 	}
-	return Usage{Last: events.Seq(info.State.LastSeq), Bytes: int64(info.State.Bytes), Limit: info.Config.MaxBytes}, nil
+	return Usage{
+		First: events.Seq(info.State.FirstSeq), Last: events.Seq(info.State.LastSeq),
+		Bytes: int64(info.State.Bytes), Limit: info.Config.MaxBytes,
+	}, nil
 }
 
 func (j *Journal) subject(lane events.Lane) string { return j.prefix + string(lane) }
