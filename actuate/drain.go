@@ -15,9 +15,11 @@ import (
 // taintWait lets a binding that the scheduler began before a taint land before the node is read.
 const taintWait = time.Second
 
+func inOrder(x, y *state.Drain) int { return x.Order - y.Order }
+
 // drains takes each drain one step on, apart from its evictions, which go in rounds.
 func (a *agenda) drains() {
-	for _, d := range a.v.Drains.All() {
+	for _, d := range slices.SortedFunc(slices.Values(a.v.Drains.All()), inOrder) {
 		n := a.v.Nodes.Get(d.Node)
 		if n != nil && n.UID != d.NodeUID {
 			n = nil
@@ -29,9 +31,6 @@ func (a *agenda) drains() {
 		case going && d.Active() && !d.Excluded.IsZero():
 			a.note(&events.ClaimDeleted{Command: d.Command}) // the record of it was lost, or someone was quicker
 		case going || !d.Deleted.IsZero():
-			if n != nil {
-				a.marks[n.Name] = n.Marks // they keep it out of service until it is gone
-			}
 			if settled && going {
 				a.note(&events.DrainEnded{Command: d.Command})
 			}
@@ -68,7 +67,6 @@ func (a *agenda) settle(d *state.Drain, going bool) bool {
 func (a *agenda) advance(d *state.Drain, n *events.Node, settled bool) {
 	pool := a.pool(d.Pool)
 	want := events.Marks{Command: d.Command, Draining: true, Excluded: !d.Cordoned.IsZero() && !a.v.Occupied(n.Name) && !d.Kept()}
-	a.marks[n.Name] = want
 	switch {
 	case d.Cordoned.IsZero() && n.Marks.Command == d.Command:
 		a.note(&events.NodeCordoned{Command: d.Command})

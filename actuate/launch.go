@@ -24,7 +24,7 @@ func (a *agenda) launches() {
 		}
 	}
 	// The first ordered are the first needed.
-	for _, l := range slices.SortedStableFunc(slices.Values(a.v.Launches.All()), func(x, y *state.Launch) int { return x.Ordered.Compare(y.Ordered) }) {
+	for _, l := range slices.SortedFunc(slices.Values(a.v.Launches.All()), func(x, y *state.Launch) int { return x.Order - y.Order }) {
 		switch {
 		case l.Withdrawn:
 			a.withdraw(l)
@@ -63,7 +63,7 @@ func (a *agenda) withdraw(l *state.Launch) {
 		a.note(&events.LaunchEnded{Claim: l.Claim, Used: true})
 		return
 	default:
-		if a.marks[n.Name] = closed; n.Marks != closed {
+		if n.Marks != closed {
 			a.mark(n, closed)
 			return
 		}

@@ -1,7 +1,6 @@
 package actuate
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -46,6 +45,8 @@ const (
 	flightWait = 2 * time.Minute
 	// maxDetours bounds the pods that are tried for a second target in one round.
 	maxDetours = 16
+	// maxDrains bounds the drains that one round draws on. A target's pods come from neighbours in the plan.
+	maxDrains = 12
 )
 
 // round chooses the next evictions. It returns nil while the last round is still landing.
@@ -58,8 +59,8 @@ func (a *agenda) round() *round {
 		}
 	}
 	r := &round{agenda: a}
-	drains := slices.DeleteFunc(slices.Clone(a.v.Drains.All()), func(d *state.Drain) bool { return !a.evicting(d) })
-	if len(drains)+len(flights) == 0 {
+	drains := a.v.Drains.All()
+	if len(flights) == 0 && !slices.ContainsFunc(drains, a.evicting) {
 		return r
 	}
 	r.stage = stage.Open(a.v, a.now)
@@ -68,7 +69,8 @@ func (a *agenda) round() *round {
 			r.join(fit.Pod{Shape: m.Shape, Claims: m.Claims}, target)
 		}
 	}
-	slices.SortStableFunc(drains, func(x, y *state.Drain) int { return x.Admitted.Compare(y.Admitted) })
+	drains = slices.DeleteFunc(slices.Clone(drains), func(d *state.Drain) bool { return a.resting[d.Command] || !d.Settled.IsZero() })
+	slices.SortFunc(drains, inOrder)
 	r.choose(drains)
 	return r
 }
@@ -76,7 +78,7 @@ func (a *agenda) round() *round {
 // evicting reports whether a drain has pods to move, and may move them.
 func (a *agenda) evicting(d *state.Drain) bool {
 	n := a.v.Nodes.Get(d.Node)
-	return d.Active() && !d.Vacant && d.Settled.IsZero() && !d.Cordoned.IsZero() && n != nil && n.Marks.Command == d.Command && !a.v.Deleting(n) &&
+	return !a.resting[d.Command] && d.Active() && !d.Vacant && d.Settled.IsZero() && !d.Cordoned.IsZero() && n != nil && n.Marks.Command == d.Command && !a.v.Deleting(n) &&
 		a.pool(d.Pool).acts && a.passed(d.Cordoned.Add(taintWait)) &&
 		!slices.ContainsFunc(a.v.MovesOf(d.Command), func(m *state.Move) bool { return m.Landed == d.Node }) &&
 		slices.ContainsFunc(a.v.PodsOn(d.Node), func(p *events.Pod) bool { return p.IsWorkload() && !p.Terminating() && !a.v.Moving(p) })
@@ -102,45 +104,100 @@ type leaver struct {
 }
 
 func (r *round) choose(drains []*state.Drain) {
+	avail := r.v.Availability(r.now)
 	seatings := map[string]*stage.Seating{}
 	var leavers []leaver
+	drawn := 0
 	for _, d := range drains {
+		if drawn == maxDrains {
+			break
+		}
 		key := events.PlanKey(d.Pool, d.Reason)
 		if seatings[key] == nil {
 			seatings[key], r.plans = r.stage.SeatingOf(key), append(r.plans, key)
 		}
-		pods := r.stage.Leavers(d.Node)
-		// Critical pods wait for the others, unless the others need them to go first.
-		for _, p := range pods {
-			if first := pods[0]; r.stage.Rank(p) == r.stage.Rank(first) || r.stage.Fit.Ask(r.v.Successor(first)).Follows() {
-				leavers = append(leavers, leaver{p, d, seatings[key], r.v.Group(p)})
-			}
+		if free := r.free(d, seatings[key], avail); len(free) > 0 {
+			leavers, drawn = append(leavers, free...), drawn+1
+		} else {
+			r.resting[d.Command] = true
 		}
 	}
-	avail := r.v.Availability(r.now)
-	movable := map[*state.Drain]bool{}
+	// The target of the last look comes first, so that the marks written for a round lead to that round.
+	if n := r.v.Nodes.Get(r.aim); n != nil {
+		r.fill(r.stage.SeatOn(n), leavers, avail)
+	}
 	detours := 0
-	// The target that is open already comes first, so that the marks written for a round lead to that round.
-	for _, accept := range []func(*stage.Seat) bool{r.unmarked, r.usable} {
-		for _, l := range leavers {
-			if len(r.open) > 0 && detours >= maxDetours && !r.wantedByOpen(l) || r.chosen(l.pod) {
-				continue
-			}
-			if m := r.v.Moves.Get(l.pod.UID); m != nil && !r.passed(m.Refused.Add(retryAfter)) {
-				continue
-			}
-			forced := r.rules(l.drain).Forced
-			if way, _ := avail.Now(l.pod, forced, false); way == state.Wait {
-				continue
-			}
-			if _, known := movable[l.drain]; !known {
-				movable[l.drain] = r.v.Immovable(r.v.PodsOn(l.drain.Node), r.rules(l.drain)) == nil
-			}
-			if movable[l.drain] && !r.try(l, avail, forced, accept) && len(r.open) > 0 {
-				detours++
-			}
+	for _, l := range leavers {
+		if detours == maxDetours {
+			break
+		}
+		if r.chosen(l.pod) {
+			continue
+		}
+		q := r.stage.Fit.Ask(r.v.Successor(l.pod))
+		var seats []*stage.Seat
+		// A pod that an open target admits can go to no other in this round.
+		if !slices.ContainsFunc(r.open, func(n *fit.Node) bool { return q.Admits(n) == fit.Fits }) {
+			seats = l.seating.Wanting(l.group, func(seat *stage.Seat) bool { return r.usable(seat) && !r.clashes(q, r.stage.NodeOf(seat)) })
+		} else if len(r.moves) == 0 {
+			seats = r.openSeats(l, q)
+		}
+		if seat, moved := r.try(l, avail, seats); moved && seat != nil {
+			r.fill(seat, leavers, avail)
+		} else if !moved && len(r.open) > 0 && len(r.moves) > 0 {
+			detours++
 		}
 	}
+	for _, l := range leavers {
+		r.resting[l.drain.Command] = len(r.moves) == 0
+	}
+	if len(r.moves) > 0 {
+		r.aim = r.moves[0].target
+	}
+}
+
+// openSeats lists the targets of pods in flight that a pod may join.
+func (r *round) openSeats(l leaver, q *fit.Query) (seats []*stage.Seat) {
+	for _, n := range r.open {
+		if seat := r.stage.SeatOn(r.v.Nodes.Get(n.Name)); r.usable(seat) && l.seating.Wants(seat, l.group) && !r.clashes(q, n) {
+			seats = append(seats, seat)
+		}
+	}
+	return seats
+}
+
+// fill adds every pod that the plan has for a seat.
+func (r *round) fill(seat *stage.Seat, leavers []leaver, avail *state.Availability) {
+	if !r.usable(seat) {
+		return
+	}
+	for _, l := range leavers {
+		if l.seating.Wants(seat, l.group) && !r.chosen(l.pod) && !r.clashes(r.stage.Fit.Ask(r.v.Successor(l.pod)), r.stage.NodeOf(seat)) {
+			r.try(l, avail, []*stage.Seat{seat})
+		}
+	}
+}
+
+// free lists the pods of a drain that nothing holds at this moment.
+func (r *round) free(d *state.Drain, seating *stage.Seating, avail *state.Availability) []leaver {
+	if !r.evicting(d) || r.v.Immovable(r.v.PodsOn(d.Node), r.rules(d)) != nil {
+		return nil
+	}
+	var free []leaver
+	pods := r.stage.Leavers(d.Node)
+	for _, p := range pods {
+		// Critical pods wait for the others, unless the others need them to go first.
+		if r.stage.Rank(p) != r.stage.Rank(pods[0]) && !r.stage.Fit.Ask(r.v.Successor(pods[0])).Follows() {
+			break
+		}
+		if m := r.v.Moves.Get(p.UID); m != nil && !r.passed(m.Refused.Add(retryAfter)) {
+			continue
+		}
+		if way, _ := avail.Now(p, r.rules(d).Forced, false); way != state.Wait {
+			free = append(free, leaver{p, d, seating, r.v.Group(p)})
+		}
+	}
+	return free
 }
 
 func (r *round) chosen(p *events.Pod) bool {
@@ -152,41 +209,32 @@ func (r *round) usable(seat *stage.Seat) bool {
 		return false
 	}
 	n := r.stage.NodeOf(seat)
-	return !n.Marks.Draining && r.marks[n.Name] == events.Marks{}
+	return !n.Marks.Draining && !r.owned(seat.Node)
 }
 
-func (r *round) unmarked(seat *stage.Seat) bool {
-	return r.usable(seat) && seat.Node.Marks.Steering == ""
-}
-
-func (r *round) wantedByOpen(l leaver) bool {
-	return slices.ContainsFunc(r.open, func(n *fit.Node) bool { return l.seating.Wants(r.stage.SeatOn(r.v.Nodes.Get(n.Name)), l.group) })
-}
-
-// try adds a pod to the round if it has a place now that no other member could take, and the reverse.
-func (r *round) try(l leaver, avail *state.Availability, forced bool, accept func(*stage.Seat) bool) bool {
+// try adds a pod to the round if it may leave now and fits one of the seats.
+func (r *round) try(l leaver, avail *state.Availability, seats []*stage.Seat) (*stage.Seat, bool) {
 	next := r.v.Successor(l.pod)
-	q := r.stage.Fit.Ask(next)
+	if len(seats) == 0 && !l.pod.Owner.IsZero() {
+		return nil, false
+	}
 	// A pod that follows others must find them in place when it is scheduled.
-	if q.Follows() && slices.ContainsFunc(r.members, func(m member) bool { return m.pod.Shape.ID != next.Shape.ID }) {
-		return false
+	if slices.ContainsFunc(r.members, func(m member) bool { return m.pod.Shape.ID != next.Shape.ID }) && r.stage.Fit.Ask(next).Follows() {
+		return nil, false
 	}
-	seats := l.seating.Wanting(l.group, func(seat *stage.Seat) bool { return accept(seat) && !r.clashes(q, r.stage.NodeOf(seat)) })
 	back := r.stage.Fit.Savepoint()
-	step, misfit := r.stage.Move(l.pod, seats)
-	way, pdb := avail.Now(l.pod, forced, !step.Beside)
-	// An outage is no way to save a round: the pod waits for a target where it can surge.
-	if misfit == fit.Fits && !step.Beside && r.v.NeedsSurge(l.pod) {
+	beside := false
+	if r.v.NeedsSurge(l.pod) {
+		anywhere, _ := r.stage.Move(l.pod, l.seating.Wanting(l.group, stage.AnySeat))
+		beside = anywhere.Beside
 		back()
-		if other, _ := r.stage.Move(l.pod, l.seating.Wanting(l.group, func(*stage.Seat) bool { return true })); other.Beside {
-			way = state.Wait
-		}
-		back()
-		step, misfit = r.stage.Move(l.pod, seats)
 	}
-	if misfit != fit.Fits || way == state.Wait {
+	step, misfit := r.stage.Move(l.pod, seats)
+	way, pdb := avail.Now(l.pod, r.rules(l.drain).Forced, !step.Beside)
+	// An outage is no way to save a round: the pod waits for a target where it can surge.
+	if misfit != fit.Fits || way == state.Wait || beside && !step.Beside {
 		back()
-		return false
+		return nil, false
 	}
 	m := move{departure: r.departure(l.drain, l.pod, way, pdb), drain: l.drain}
 	if way != state.Surge {
@@ -197,9 +245,10 @@ func (r *round) try(l leaver, avail *state.Availability, forced bool, accept fun
 		r.join(next, r.stage.NodeOf(step.Seat))
 	}
 	r.moves = append(r.moves, m)
-	return true
+	return step.Seat, true
 }
 
+// clashes reports whether a pod could go to another member's target, or another member to this one.
 func (r *round) clashes(q *fit.Query, target *fit.Node) bool {
 	if slices.ContainsFunc(r.open, func(n *fit.Node) bool { return n != target && q.Admits(n) == fit.Fits }) {
 		return true
@@ -210,7 +259,7 @@ func (r *round) clashes(q *fit.Query, target *fit.Node) bool {
 
 // begin records the round's intents and makes its tasks.
 func (r *round) begin() {
-	slices.SortStableFunc(r.moves, func(x, y move) int { return cmp.Compare(x.drain.Command, y.drain.Command) })
+	slices.SortStableFunc(r.moves, func(x, y move) int { return inOrder(x.drain, y.drain) })
 	var batch []departure
 	for i, m := range r.moves {
 		r.note(&events.MoveStarted{Command: m.drain.Command, Pod: m.pod.Key, UID: m.pod.UID, Target: m.target, Surge: m.way == state.Surge})

@@ -1,8 +1,10 @@
 package actuate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -47,12 +49,16 @@ func (a *agenda) steer(r *round) {
 		ready = ready && effects[name] != hard
 		effects[name] = soft
 	}
-	for _, n := range a.v.Nodes.All() {
-		effect, chosen := effects[n.Name]
-		if !chosen && n.Marks == (events.Marks{}) {
-			continue
+	nodes := a.v.Nodes.All()
+	if !a.full {
+		nodes = nil
+		for _, name := range slices.Sorted(maps.Keys(effects)) {
+			nodes = append(nodes, a.v.Nodes.Get(name))
 		}
-		if _, owned := a.marks[n.Name]; owned || a.v.Deleting(n) {
+	}
+	for _, n := range nodes {
+		effect, chosen := effects[n.Name]
+		if !chosen && n.Marks == (events.Marks{}) || a.owned(n) {
 			continue
 		}
 		if !chosen {
@@ -71,21 +77,28 @@ func (a *agenda) steer(r *round) {
 	}
 }
 
+// owned reports whether a node's marks are a command's affair. Those of a node that is going keep it out of service to the end.
+func (a *agenda) owned(n *events.Node) bool {
+	if d := a.v.DrainOn(n.Name); d != nil && d.NodeUID == n.UID && d.Cancelled.IsZero() {
+		return true
+	}
+	claim := a.v.ClaimOf(n)
+	if claim == nil {
+		return n.Deleting
+	}
+	launch := a.v.Launches.Get(claim.Name)
+	return n.Deleting || !claim.Deleted.IsZero() || launch != nil && launch.Withdrawn
+}
+
 // keeping says what becomes of a steering taint that the round has no view on.
 func (a *agenda) keeping(r *round) func(corev1.TaintEffect) corev1.TaintEffect {
-	var progress time.Time
-	for _, d := range a.v.Drains.All() {
-		if d.Cancelled.IsZero() && !d.Vacant && d.Progress.After(progress) && (!d.Kept() || d.Settled.IsZero()) && a.v.Unfilled(events.PlanKey(d.Pool, d.Reason)) {
-			progress = d.Progress
-		}
-	}
-	lingering := !a.passed(progress.Add(linger))
+	lingering := r == nil || len(r.members) > 0 || !a.full || a.lingering()
 	sampled := fit.Sample(a.v.Nodes.Len()) < a.v.Nodes.Len()
 	return func(effect corev1.TaintEffect) corev1.TaintEffect {
 		switch {
 		case r == nil:
 			return effect
-		case len(r.members) == 0 && !lingering:
+		case !lingering:
 			return ""
 		case effect == hard && !sampled:
 			return soft
@@ -94,16 +107,59 @@ func (a *agenda) keeping(r *round) func(corev1.TaintEffect) corev1.TaintEffect {
 	}
 }
 
+// lingering reports whether a plan with pods still to move has made progress lately.
+func (a *agenda) lingering() bool {
+	latest := map[string]time.Time{}
+	for _, d := range a.v.Drains.All() {
+		if key := events.PlanKey(d.Pool, d.Reason); d.Cancelled.IsZero() && !d.Vacant && d.Progress.After(latest[key]) {
+			if arrived, _ := stage.Arrived(a.v, d, a.now); !arrived || !d.Kept() {
+				latest[key] = d.Progress
+			}
+		}
+	}
+	lingering := false
+	for key, progress := range latest {
+		lingering = a.v.Unfilled(key) && !a.passed(progress.Add(linger)) || lingering
+	}
+	return lingering
+}
+
 // effects works out the steering that makes the round's members choose their targets.
 func (r *round) effects(keep func(corev1.TaintEffect) corev1.TaintEffect) map[string]corev1.TaintEffect {
 	cluster := r.stage.Fit
 	effects := map[string]corev1.TaintEffect{}
 	set := func(n *fit.Node, effect corev1.TaintEffect) {
-		if _, owned := r.marks[n.Name]; !owned && !n.Planned && r.pool(n.Labels[events.LabelNodePool]).acts {
+		if node := r.v.Nodes.Get(n.Name); node != nil && !r.owned(node) && r.pool(node.Pool()).acts {
 			effects[n.Name] = effect
 			cluster.Mark(n, events.Marks{Steering: effect})
 		}
 	}
+	if r.full {
+		r.blanket(keep, set)
+	}
+	for _, target := range r.open {
+		set(target, "")
+	}
+	least := r.members[0].pod.Shape.Requests
+	for _, m := range r.members {
+		want := m.pod.Shape.Requests
+		least = events.Resources{MilliCPU: min(least.MilliCPU, want.MilliCPU), Memory: min(least.Memory, want.Memory)}
+	}
+	var roomy []*fit.Node
+	for _, n := range cluster.Nodes() {
+		if n.Marks.Steering != hard && !n.Marks.Draining && n.Free.Holds(&least) && !n.Planned && !slices.Contains(r.open, n) {
+			roomy = append(roomy, n)
+		}
+	}
+	for _, m := range r.members {
+		r.outdo(m, roomy, set)
+	}
+	return effects
+}
+
+// blanket keeps all new pods, ours or not, off nodes that are leaving and off room that is promised.
+func (r *round) blanket(keep func(corev1.TaintEffect) corev1.TaintEffect, set func(*fit.Node, corev1.TaintEffect)) {
+	cluster := r.stage.Fit
 	for _, n := range cluster.Nodes() {
 		if kept := keep(n.Marks.Steering); kept != n.Marks.Steering {
 			set(n, kept)
@@ -114,12 +170,9 @@ func (r *round) effects(keep func(corev1.TaintEffect) corev1.TaintEffect) map[st
 			set(n, soft)
 		}
 	}
-	// Nodes that are leaving, and room that is promised, are kept from all new pods.
 	for _, key := range r.plans {
-		if plan := r.v.Plans.Get(key); plan != nil {
-			for _, name := range plan.Sources {
-				soften(name)
-			}
+		for _, name := range cmp.Or(r.v.Plans.Get(key), &state.Plan{}).Sources {
+			soften(name)
 		}
 	}
 	for _, l := range r.v.Launches.All() {
@@ -127,23 +180,16 @@ func (r *round) effects(keep func(corev1.TaintEffect) corev1.TaintEffect) map[st
 			soften(n.Name)
 		}
 	}
-	for _, target := range r.open {
-		set(target, "")
-	}
-	for _, m := range r.members {
-		r.outdo(m, set)
-	}
-	return effects
 }
 
 // outdo taints the nodes that the scheduler might prefer to a member's target.
-func (r *round) outdo(m member, set func(*fit.Node, corev1.TaintEffect)) {
+func (r *round) outdo(m member, roomy []*fit.Node, set func(*fit.Node, corev1.TaintEffect)) {
 	cluster := r.stage.Fit
 	q := cluster.Ask(m.pod)
 	// Topology is left out: it changes as the round lands, and more rivals only mean more care.
 	rivals := []*fit.Node{m.target}
-	for _, n := range cluster.Nodes() {
-		if n.Marks.Steering != hard && !n.Marks.Draining && n.Free.Holds(&m.pod.Shape.Requests) && !n.Planned && q.Admits(n) == fit.Fits && !slices.Contains(r.open, n) {
+	for _, n := range roomy {
+		if n.Marks.Steering != hard && n.Free.Holds(&m.pod.Shape.Requests) && q.Admits(n) == fit.Fits {
 			rivals = append(rivals, n)
 			if n.Marks.Steering == "" {
 				set(n, soft)
@@ -154,9 +200,8 @@ func (r *round) outdo(m member, set func(*fit.Node, corev1.TaintEffect)) {
 	scores := q.Scores(rivals)
 	seen := 1
 	for i, n := range rivals[1:] {
-		// A hard taint would keep a new node's DaemonSet pods off it.
-		starting := r.v.Nodes.Get(n.Name) != nil && r.stage.SeatOn(r.v.Nodes.Get(n.Name)).Phase == stage.Booting && r.awaitsDaemons(n)
-		if !starting && (seen >= sample-sample/5 && len(rivals) >= sample || scores[i+1]+margin >= scores[0]) {
+		crowding := seen >= sample-sample/5 && len(rivals) >= sample
+		if (crowding || scores[i+1]+margin >= scores[0]) && !r.awaitsDaemons(n) {
 			set(n, hard)
 		} else {
 			seen++
@@ -164,8 +209,9 @@ func (r *round) outdo(m member, set func(*fit.Node, corev1.TaintEffect)) {
 	}
 }
 
+// awaitsDaemons reports whether a hard taint would keep a new node's DaemonSet pods off it.
 func (r *round) awaitsDaemons(n *fit.Node) bool {
-	return slices.ContainsFunc(state.DaemonsOn(n, r.stage.Daemons), func(d state.Daemon) bool {
+	return r.stage.SeatOn(r.v.Nodes.Get(n.Name)).Phase != stage.Usable && slices.ContainsFunc(state.DaemonsOn(n, r.stage.Daemons), func(d state.Daemon) bool {
 		return !slices.ContainsFunc(r.v.PodsOn(n.Name), func(p *events.Pod) bool { return p.Owner == d.Owner })
 	})
 }

@@ -31,14 +31,19 @@ type Worker struct {
 	// written holds the marks that have been written and that the view has yet to show.
 	written map[string]writtenMarks
 	// tried holds when each write that leaves no record was last made.
-	tried     map[string]time.Time
+	tried map[string]time.Time
+	// resting holds the drains that had no pod to move, until the next full look.
+	resting map[string]bool
+	// aim is the target of the last round that was chosen.
+	aim       string
+	looked    time.Time
 	reported  state.Activity
 	announced map[Notice]bool
 }
 
 // NewWorker returns an actuator that follows a log and acts on a cluster.
 func NewWorker(log state.Log, cluster Cluster, options Options) *Worker {
-	return &Worker{log: log, cluster: cluster, Options: options, written: map[string]writtenMarks{}, tried: map[string]time.Time{}}
+	return &Worker{log: log, cluster: cluster, Options: options, written: map[string]writtenMarks{}, tried: map[string]time.Time{}, resting: map[string]bool{}}
 }
 
 // task is some calls to the cluster. It returns the outcomes to record, also with an error.
@@ -54,13 +59,13 @@ type agenda struct {
 	tasks   []task
 	wake    time.Time
 	pools   map[string]*poolCheck
-	// marks are what each node that a command owns should have.
-	marks map[string]events.Marks
+	// full says that this look covers every command and node, and not just the next round.
+	full bool
 }
 
 // Step does whatever is due. Call it whenever the view changes, and at wake unless that is zero.
 func (w *Worker) Step(ctx context.Context) (wake time.Time, err error) {
-	a := &agenda{Worker: w, now: w.Now().UTC(), pools: map[string]*poolCheck{}, marks: map[string]events.Marks{}}
+	a := &agenda{Worker: w, now: w.Now().UTC(), pools: map[string]*poolCheck{}}
 	var fence events.Seq
 	w.log.Read(func(v *state.View) {
 		if v.Stale() != "" {
@@ -68,11 +73,15 @@ func (w *Worker) Step(ctx context.Context) (wake time.Time, err error) {
 		}
 		a.v, fence = v, v.Last(events.LaneResult)
 		a.forget()
-		a.launches()
-		a.drains()
-		a.restoreSurged()
+		if a.full = a.dueForFullLook(); a.full {
+			a.looked = a.now
+			clear(a.resting)
+			a.launches()
+			a.drains()
+			a.restoreSurged()
+			a.report()
+		}
 		a.steer(a.round())
-		a.report()
 		a.v = nil
 	})
 	if len(a.intents) > 0 {
@@ -83,6 +92,18 @@ func (w *Worker) Step(ctx context.Context) (wake time.Time, err error) {
 	}
 	outcomes, failure := w.run(ctx, a.tasks)
 	return a.wake, errors.Join(failure, w.record(ctx, outcomes))
+}
+
+// In a large cluster, rounds come much more often than anything else needs
+// looking at. Full looks are spaced by this much for each node, if that comes to minGap.
+const (
+	gapPerNode = 500 * time.Microsecond
+	minGap     = 200 * time.Millisecond
+)
+
+func (a *agenda) dueForFullLook() bool {
+	gap := time.Duration(a.v.Nodes.Len()) * gapPerNode
+	return gap < minGap || a.looked.After(a.now) || a.passed(a.looked.Add(gap))
 }
 
 func (w *Worker) run(ctx context.Context, tasks []task) ([]events.Event, error) {

@@ -89,6 +89,17 @@ func (d *decider) consolidate(j *job) *draft {
 		d.hold(j, state.Obstruct(state.NoSaving, j.Ref(), "the rest of the plan no longer saves anything"))
 		return nil
 	}
+	unsaving := cmp.Or(j.bar, state.Obstruct(state.NoSaving, j.Ref(), "no set of nodes with this one can be replaced for %d%% less", j.Spec.MinSavingPercent()))
+	if d.underWay(j.pool) {
+		d.hold(j, state.Obstruct(state.Queued, j.Ref(), "the pool's other work must end before a saving is looked for"))
+		return nil
+	}
+	if d.Brief {
+		d.PutOff = true
+		d.hold(j, unsaving)
+		return nil
+	}
+	d.Searched = true
 	packer := d.packer(j, j.waiting)
 	for _, set := range d.promising(j, packer) {
 		if dr := d.draft(j, packer, set.nodes); d.worthwhile(j, dr) {
@@ -96,9 +107,14 @@ func (d *decider) consolidate(j *job) *draft {
 			return dr
 		}
 	}
-	why := cmp.Or(j.bar, state.Obstruct(state.NoSaving, j.Ref(), "no set of nodes with this one can be replaced for %d%% less", j.Spec.MinSavingPercent()))
-	d.hold(j, why)
+	d.hold(j, unsaving)
 	return nil
+}
+
+// underWay reports whether pods of a pool are being moved, or machines launched for them.
+func (d *decider) underWay(p *pool) bool {
+	return len(p.limits.draining) > 0 || slices.ContainsFunc(d.v.Launches.All(), func(l *state.Launch) bool { return l.Machine.Pool == p.Name }) ||
+		slices.ContainsFunc(d.Wave, func(c events.Proposal) bool { return c.NodePool == p.Name && p.acts && c.Reason != policy.Empty })
 }
 
 // unusedLaunches is the price of a draft's targets that have been launched and could still be withdrawn.

@@ -20,6 +20,8 @@ type Options struct {
 	Version string
 	// Assumed treats every pool as handed over and enforced.
 	Assumed bool
+	// Brief puts off the search for a new consolidation, which is the dearest part of a decision.
+	Brief bool
 }
 
 // Decision is the result of one look at the view.
@@ -35,6 +37,8 @@ type Decision struct {
 	Wake time.Time
 	// Waiting says that there is work that time alone will release.
 	Waiting bool
+	// Searched says that it looked for a consolidation, and PutOff that it would have but for Brief.
+	Searched, PutOff bool
 }
 
 // decider is the working state of one decision.

@@ -81,10 +81,9 @@ func (d *decider) countSlots(p *pool, l *limits) {
 	for _, n := range p.nodes {
 		deleting := d.v.Deleting(n.Node)
 		emptied := n.drain != nil && !n.drain.Vacant && !n.drain.Settled.IsZero() && n.drain.Cancelled.IsZero()
-		if !stage.Initialized(n.Node) || d.v.Launches.Get(n.claim.Name) != nil || emptied || deleting && !n.occupied {
-			continue
+		if stage.Initialized(n.Node) && d.v.Launches.Get(n.claim.Name) == nil && !emptied && (!deleting || n.occupied) {
+			l.total++
 		}
-		l.total++
 		// A taint with no drain is from a lost log. It holds its slot until it is taken off.
 		if n.occupied && n.drain == nil && (deleting || !n.Ready || n.Marks.Draining) {
 			l.disturbed = append(l.disturbed, n.Name)

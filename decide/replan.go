@@ -47,7 +47,7 @@ func (d *decider) replan(j *job) *plan {
 	if dr.adds > dr.removes {
 		made.Note = fmt.Sprintf("the bill rises by %s: the pool's requirements, limits and headroom, and the capacity to be had, allow nothing cheaper that holds these pods", dr.adds-dr.removes)
 	}
-	pl := &plan{targets: dr.targets, left: dr.left}
+	pl := &plan{targets: dr.targets, seating: d.stage.Seating(dr.targets), left: dr.left}
 	for _, n := range dr.sources {
 		if made.Sources = append(made.Sources, n.Name); n.drain == nil {
 			pl.sources = append(pl.sources, n)
@@ -261,7 +261,7 @@ func (d *decider) prove(j *job, packer *pack.Packer, result pack.Result, sources
 	dr, failures := &draft{}, map[string]*state.Obstacle{}
 	used := map[*stage.Seat]bool{}
 	for _, n := range sources {
-		steps, failure := seating.Drain(n.Name, anySeat)
+		steps, failure := seating.Drain(n.Name)
 		if failure != nil {
 			failures[n.Name] = state.Obstruct(state.NoRoom, failure.Pod.Ref(), "pod %s has no place to go: the best node for it has %s", failure.Pod.Key, failure.Misfit)
 			continue
@@ -271,8 +271,8 @@ func (d *decider) prove(j *job, packer *pack.Packer, result pack.Result, sources
 			used[step.Seat] = true
 		}
 	}
-	for i, seat := range seating.Seats {
-		if t := targets[i]; used[seat] {
+	for _, t := range targets {
+		if seat := d.stage.Seat(t.Claim, t.Machine); used[seat] {
 			for k, share := range t.Shares {
 				t.Shares[k].Pods = d.stage.Holds(seat, share.Group)
 			}

@@ -3,6 +3,7 @@ package decide
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/replank/replank/events"
 	"github.com/replank/replank/events/policy"
@@ -15,6 +16,7 @@ type plan struct {
 	// sources are the nodes that have not been admitted, in order.
 	sources []*node
 	targets []*events.TargetPlanned
+	seating *stage.Seating
 	// left are the nodes that it cannot empty.
 	left []events.Refusal
 }
@@ -27,7 +29,7 @@ func (d *decider) resume(j *job) *plan {
 	if j.logged == nil || j.logged.Revision != j.revision {
 		return nil
 	}
-	pl := &plan{left: j.logged.Left}
+	pl := &plan{left: j.logged.Left, seating: d.stage.SeatingOf(j.key)}
 	waiting := map[string]*node{}
 	for _, n := range j.waiting {
 		waiting[n.Name] = n
@@ -47,15 +49,17 @@ func (d *decider) resume(j *job) *plan {
 	if len(pl.sources)+len(j.draining) == 0 && len(pl.left) > 0 {
 		return nil // those that were left get another try
 	}
+	vacancies, pods := map[string]int{}, 0
 	for _, t := range d.v.OpenTargets(j.key) {
+		seat := d.stage.Seat(t.Claim, t.Machine)
+		if !d.destination(j, seat) {
+			return nil
+		}
+		for _, share := range t.Shares {
+			vacancies[share.Group] += max(share.Pods-d.stage.Holds(seat, share.Group), 0)
+		}
 		pl.targets = append(pl.targets, &t.TargetPlanned)
 	}
-	defer d.stage.Fit.Savepoint()()
-	seating := d.stage.Seating(pl.targets)
-	if slices.ContainsFunc(seating.Seats, func(seat *stage.Seat) bool { return !d.destination(j, seat) }) {
-		return nil
-	}
-	vacancies, pods := seating.Vacancies(), 0
 	for _, n := range slices.Concat(j.draining, pl.sources) {
 		for _, p := range d.v.PodsOn(n.Name) {
 			if p.IsWorkload() && !p.Terminating() && !p.Owner.IsZero() && (n.drain == nil || !d.v.Moving(p)) {
@@ -84,27 +88,51 @@ type rehearsal struct {
 	unusable []*stage.Seat
 }
 
-func anySeat(*stage.Seat) bool { return true }
+// exactNodes is how many nodes a decision always rehearses with the scheduler's
+// filters. Beyond that it does so for those that it admits and those that have stalled.
+const exactNodes = 40
+
+// stallTime is how long a drain goes without progress before it is rehearsed again.
+const stallTime = 2 * time.Minute
+
+func (d *decider) stalled(drain *state.Drain) bool {
+	return d.passed(drain.Progress.Add(stallTime))
+}
+
+func rehearse(n *node, seating *stage.Seating, exact bool) (r rehearsal, holds bool) {
+	drain := seating.Sketch
+	if exact {
+		drain = seating.Drain
+	}
+	steps, failure := drain(n.Name)
+	r.node = n
+	for _, step := range steps {
+		if step.Seat != nil && step.Seat.Phase != stage.Usable && !slices.Contains(r.unusable, step.Seat) {
+			r.unusable = append(r.unusable, step.Seat)
+		}
+	}
+	return r, failure == nil
+}
 
 // wave admits the drains that can start and launches what they and the next
 // wave need. If the plan does not hold that far, it does nothing and returns false.
 func (d *decider) wave(j *job, pl *plan) bool {
 	defer d.stage.Fit.Savepoint()()
-	seating := d.stage.Seating(pl.targets)
 	next := slices.DeleteFunc(slices.Clone(pl.sources), func(n *node) bool { return j.resting[n] != nil })
-	var rehearsals []rehearsal
-	for _, n := range slices.Concat(j.draining, next[:min(len(next), j.turn.ahead)]) {
-		steps, failure := seating.Drain(n.Name, anySeat)
-		if failure != nil {
+	nodes := slices.Concat(j.draining, next[:min(len(next), j.turn.ahead)])
+	rehearsals, slots := make([]rehearsal, len(nodes)), j.turn.now
+	for i, n := range nodes {
+		exact := len(nodes) <= exactNodes || n.drain != nil && d.stalled(n.drain)
+		back := d.stage.Fit.Savepoint()
+		r, holds := rehearse(n, pl.seating, exact)
+		if holds && !exact && n.drain == nil && len(r.unusable) == 0 && slots > 0 {
+			back()
+			r, holds = rehearse(n, pl.seating, true)
+			slots -= rank(len(r.unusable) == 0)
+		}
+		if rehearsals[i] = r; !holds {
 			return false
 		}
-		r := rehearsal{node: n}
-		for _, step := range steps {
-			if step.Seat != nil && step.Seat.Phase != stage.Usable && !slices.Contains(r.unusable, step.Seat) {
-				r.unusable = append(r.unusable, step.Seat)
-			}
-		}
-		rehearsals = append(rehearsals, r)
 	}
 	if !j.acts || len(rehearsals) > 0 {
 		for _, t := range pl.targets {

@@ -16,6 +16,8 @@ type Worker struct {
 	last    Decision
 	decided time.Time
 	seen    state.Activity
+	// search is the earliest time for the next search for a consolidation.
+	search time.Time
 }
 
 // NewWorker returns a decider that appends to a log.
@@ -26,10 +28,15 @@ func NewWorker(log state.Log, options Options) *Worker {
 const (
 	// churnGap is how long changes to pods alone wait for a decision.
 	churnGap = 5 * time.Second
-	// gapPerNode spaces decisions out in a large cluster: half a second at 1,000 nodes.
-	gapPerNode = 500 * time.Microsecond
+	// gapPerNode spaces decisions out in a large cluster, and busyGapPerNode does
+	// so while drains keep changing it: three seconds at 1,000 nodes.
+	gapPerNode     = 100 * time.Microsecond
+	busyGapPerNode = 3 * time.Millisecond
+	// searchGap and searchGapPerNode space out searches for a consolidation.
+	searchGap        = 10 * time.Second
+	searchGapPerNode = 100 * time.Millisecond
 	// minGap is the least gap that is worth a wait.
-	minGap = 100 * time.Millisecond
+	minGap = 200 * time.Millisecond
 )
 
 // Step decides if something relevant has changed or is due. Call it whenever
@@ -41,15 +48,20 @@ func (w *Worker) Step(ctx context.Context, now time.Time) (wake time.Time, err e
 		if wake = w.due(v); wake.IsZero() || wake.After(now) {
 			return
 		}
-		w.last, w.decided, w.seen = Decide(v, now, w.options), now, v.Activity()
-		wake, fence = w.last.Wake, v.Last(events.LaneControl)
-		records = Records(v, now, w.options, w.last)
+		options := w.options
+		options.Brief = now.Before(w.search)
+		w.last, w.decided, w.seen = Decide(v, now, options), now, v.Activity()
+		if w.last.Searched {
+			w.search = now.Add(searchGap + time.Duration(v.Nodes.Len())*searchGapPerNode)
+		}
+		wake, fence = w.due(v), v.Last(events.LaneControl)
+		records = Records(v, now, options, w.last)
 	})
 	if len(records) == 0 {
 		return wake, nil
 	}
 	if err := w.log.Append(ctx, events.LaneControl, fence, records); err != nil {
-		w.decided = time.Time{}
+		w.decided, w.search = time.Time{}, time.Time{}
 		return time.Time{}, err
 	}
 	w.log.Read(func(v *state.View) { wake = w.due(v) })
@@ -61,21 +73,31 @@ func (w *Worker) due(v *state.View) time.Time {
 	if w.decided.IsZero() {
 		return time.Unix(0, 0)
 	}
-	gap := time.Duration(v.Nodes.Len()) * gapPerNode
+	nodes := time.Duration(v.Nodes.Len())
+	gap := nodes * gapPerNode
+	if v.Drains.Len()+v.Launches.Len() > 0 {
+		gap = nodes * busyGapPerNode
+	}
 	if gap < minGap {
 		gap = 0
 	}
 	due := w.last.Wake
+	if !due.IsZero() {
+		due = latest(due, w.decided.Add(gap))
+	}
+	if w.last.PutOff {
+		due = earliest(due, w.search)
+	}
 	if activity := v.Activity(); activity.Urgent != w.seen.Urgent {
 		due = earliest(due, w.decided.Add(gap))
 	} else if activity.All != w.seen.All {
-		due = earliest(due, w.decided.Add(churnGap+4*gap))
+		due = earliest(due, w.decided.Add(churnGap+nodes*busyGapPerNode))
 	}
 	return due
 }
 
-// Behind reports whether the view has changed since the latest decision.
-func (w *Worker) Behind(v *state.View) bool { return v.Activity() != w.seen }
+// Behind reports whether the latest decision left something in the view unexamined.
+func (w *Worker) Behind(v *state.View) bool { return v.Activity() != w.seen || w.last.PutOff }
 
 // Last returns the latest decision.
 func (w *Worker) Last() Decision { return w.last }
@@ -85,6 +107,6 @@ func Records(v *state.View, now time.Time, options Options, d Decision) []events
 	if len(d.Events) == 0 {
 		return nil
 	}
-	basis := &events.DecisionMade{Basis: v.Seq(), Version: options.Version, Records: len(d.Events), Assumed: options.Assumed}
+	basis := &events.DecisionMade{Basis: v.Seq(), Version: options.Version, Records: len(d.Events), Assumed: options.Assumed, Brief: options.Brief}
 	return events.Stamp(now.UTC(), append([]events.Event{basis}, d.Events...)...)
 }

@@ -14,6 +14,8 @@ type DecisionMade struct {
 	Records int `json:"records"`
 	// Assumed says that every pool was treated as handed over and enforced, as in a simulation.
 	Assumed bool `json:"assumed,omitzero"`
+	// Brief says that no new consolidation was searched for.
+	Brief bool `json:"brief,omitzero"`
 }
 
 // PlanMade sets the plan of one pool for one reason, and drops the targets of

@@ -23,17 +23,9 @@ type Availability struct {
 // Availability starts a look at the view. Evictions that it does not show yet are counted.
 func (v *View) Availability(now time.Time) *Availability {
 	a := &Availability{v: v, now: now, health: map[*events.PDB]Health{}, leaving: map[events.Ref]int{}, lasting: map[cohortKey]*Obstacle{}}
-	for _, d := range v.Drains.All() {
-		if !d.Settled.IsZero() {
-			continue
-		}
-		for _, m := range v.movesOf[d.Command] {
-			if !m.Gone.IsZero() || !m.Refused.IsZero() || m.Surge && m.Evicted.IsZero() {
-				continue
-			}
-			if p := v.Pod(m.Pod, m.UID); p != nil && !p.Terminating() {
-				a.Take(p)
-			}
+	for _, m := range v.Underway() {
+		if p := v.Pod(m.Pod, m.UID); p != nil && !p.Terminating() && (!m.Surge || !m.Evicted.IsZero()) {
+			a.Take(p)
 		}
 	}
 	return a

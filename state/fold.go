@@ -26,7 +26,7 @@ func (v *View) Apply(pack events.Pack) {
 	if pack.Lane != "" {
 		lanes[pack.Lane] = pack.Seq
 	}
-	v.put(&Position{Seq: pack.Seq, Lanes: lanes, Swept: at.Swept})
+	v.put(&Position{Seq: pack.Seq, Lanes: lanes, Commands: at.Commands, Swept: at.Swept})
 }
 
 func (v *View) urgent(event events.Event) bool {
@@ -83,7 +83,7 @@ func (v *View) fold(at time.Time, event events.Event) {
 		v.planEnded(at, e)
 
 	case *events.LaunchOrdered:
-		v.put(&Launch{LaunchOrdered: *e, Ordered: at})
+		v.put(&Launch{LaunchOrdered: *e, Ordered: at, Order: v.nextOrder()})
 	case *events.ClaimCreated:
 		edit(v, v.Launches.Get(e.Claim), func(l *Launch) { once(&l.Created, at) })
 	case *events.ClaimRejected:
@@ -138,6 +138,13 @@ func edit[T any, P stored[T]](v *View, object P, change func(P)) {
 		change(&changed)
 		v.put(P(&changed))
 	}
+}
+
+func (v *View) nextOrder() int {
+	position := v.at()
+	position.Commands++
+	v.put(&position)
+	return position.Commands
 }
 
 // once keeps the first of repeated reports.

@@ -11,7 +11,7 @@ import (
 )
 
 func (v *View) drainAdmitted(at time.Time, e *events.DrainAdmitted) {
-	v.put(&Drain{DrainAdmitted: *e, Admitted: at, Progress: at})
+	v.put(&Drain{DrainAdmitted: *e, Admitted: at, Order: v.nextOrder(), Progress: at})
 	if !e.Rollback {
 		v.put(&Start{Pool: e.Pool, Start: policy.Start{Command: e.Command, Reason: e.Reason, At: metav1.NewTime(ceilSecond(at))}})
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"reflect"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -27,6 +28,10 @@ type indexes struct {
 	awaiting    index[events.Ref, *Move] // moves with no successor yet, by owner
 	succeededBy index[string, *Move]
 	targetsOf   index[string, *Target]
+	sharesOf    map[[2]string][]Place // by plan and group, in the plan's order
+	unfinished  index[bool, *Move]    // moves whose pod has not ended or whose successor is not bound
+	deleted     index[bool, *events.NodeClaim]
+	deleting    index[bool, *events.Node]
 	limits      map[string]map[int]int // how many nodes have each attach limit, by driver
 	guards      guards
 }
@@ -39,6 +44,8 @@ func (v *View) watchTables() {
 		children: index[events.Ref, *events.Workload]{}, typesOf: index[string, *events.InstanceType]{},
 		drainOn: index[string, *Drain]{}, movesOf: index[string, *Move]{}, awaiting: index[events.Ref, *Move]{},
 		succeededBy: index[string, *Move]{}, targetsOf: index[string, *Target]{},
+		sharesOf: map[[2]string][]Place{}, unfinished: index[bool, *Move]{},
+		deleted: index[bool, *events.NodeClaim]{}, deleting: index[bool, *events.Node]{},
 		limits: map[string]map[int]int{}, guards: newGuards(),
 	}
 	v.Pods.changed = v.podChanged
@@ -47,6 +54,7 @@ func (v *View) watchTables() {
 	v.PDBs.changed = v.guards.pdbChanged
 	v.Claims.changed = func(before, after *events.NodeClaim) {
 		update(v.claimByID, before, after, func(c *events.NodeClaim) string { return c.ProviderID })
+		update(v.deleted, before, after, func(c *events.NodeClaim) bool { return !c.Deleted.IsZero() })
 	}
 	v.ReplicaSets.changed = func(before, after *events.Workload) {
 		update(v.children, before, after, func(w *events.Workload) events.Ref { return w.Owner })
@@ -66,18 +74,34 @@ func (v *View) watchTables() {
 	v.Drains.changed = func(before, after *Drain) {
 		update(v.drainOn, before, after, func(d *Drain) string { return d.Node })
 	}
-	v.Targets.changed = func(before, after *Target) {
-		update(v.targetsOf, before, after, func(t *Target) string { return t.Plan })
-	}
+	v.Targets.changed = v.targetChanged
 	v.Moves.changed = func(before, after *Move) {
 		update(v.movesOf, before, after, func(m *Move) string { return m.Command })
 		update(v.succeededBy, before, after, func(m *Move) string { return m.SuccessorUID })
+		update(v.unfinished, before, after, func(m *Move) bool {
+			return m.Refused.IsZero() && (m.Gone.IsZero() || m.Evicted.IsZero() || m.Landed == "")
+		})
 		update(v.awaiting, before, after, func(m *Move) (owner events.Ref) {
 			if m.SuccessorUID == "" && m.Refused.IsZero() {
 				owner = m.Owner
 			}
 			return owner
 		})
+	}
+}
+
+func (v *View) targetChanged(before, after *Target) {
+	update(v.targetsOf, before, after, func(t *Target) string { return t.Plan })
+	for _, share := range cmp.Or(before, &Target{}).Shares {
+		key := [2]string{before.Plan, share.Group}
+		if v.sharesOf[key] = slices.DeleteFunc(v.sharesOf[key], func(p Place) bool { return p.Target == before }); len(v.sharesOf[key]) == 0 {
+			delete(v.sharesOf, key)
+		}
+	}
+	for _, share := range cmp.Or(after, &Target{}).Shares {
+		key := [2]string{after.Plan, share.Group}
+		i, _ := slices.BinarySearchFunc(v.sharesOf[key], after.Order, func(p Place, order int) int { return p.Target.Order - order })
+		v.sharesOf[key] = slices.Insert(v.sharesOf[key], i, Place{after, share.Pods})
 	}
 }
 
@@ -127,6 +151,9 @@ func (v *View) countPod(p *events.Pod, sign int) {
 		v.podsOf[p.Owner] = r
 	}
 	keep(r.pods, true)
+	if p.Owner.Kind == events.KindDaemonSet {
+		r.countShape(p.Shape, sign)
+	}
 	if p.Ready {
 		r.ready += sign
 	}
@@ -137,6 +164,7 @@ func (v *View) countPod(p *events.Pod, sign int) {
 
 func (v *View) nodeChanged(before, after *events.Node) {
 	update(v.nodeByID, before, after, func(n *events.Node) string { return n.ProviderID })
+	update(v.deleting, before, after, func(n *events.Node) bool { return n.Deleting })
 	if after == nil {
 		delete(v.memo.census, before.Name)
 	}

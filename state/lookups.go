@@ -68,6 +68,21 @@ func (v *View) Deleting(n *events.Node) bool {
 	return n.Deleting || claim != nil && !claim.Deleted.IsZero()
 }
 
+// DeletingNodes returns the nodes for which Deleting holds, by name.
+func (v *View) DeletingNodes() []*events.Node {
+	nodes := slices.Clone(v.deleting[true])
+	for _, claim := range v.deleted[true] {
+		if n := v.NodeOf(claim); n != nil && !n.Deleting {
+			nodes = append(nodes, n)
+		}
+	}
+	slices.SortFunc(nodes, func(a, b *events.Node) int { return cmp.Compare(a.Name, b.Name) })
+	return nodes
+}
+
+// Underway returns the moves whose pod has not ended, or whose eviction or successor has yet to be seen.
+func (v *View) Underway() []*Move { return v.unfinished[true] }
+
 // DrainOn returns the drain of a node, or nil.
 func (v *View) DrainOn(node string) *Drain { return v.drainOn.first(node) }
 
@@ -94,6 +109,15 @@ func (v *View) OpenTargets(plan string) []*Target {
 	slices.SortFunc(open, func(a, b *Target) int { return cmp.Compare(a.Order, b.Order) })
 	return open
 }
+
+// Place is a target's share for one group.
+type Place struct {
+	Target *Target
+	Pods   int
+}
+
+// PlacesOf returns the room that a plan has reserved for a group, in the plan's order.
+func (v *View) PlacesOf(plan, group string) []Place { return v.sharesOf[[2]string{plan, group}] }
 
 // Unfilled reports whether a plan has any open target.
 func (v *View) Unfilled(plan string) bool {

@@ -154,17 +154,14 @@ func (v *View) Daemons() []Daemon {
 		if ds.Template == nil {
 			continue
 		}
-		var newest *events.Pod
-		for p := range v.PodsOf(ds.Ref()) {
-			if newest == nil || cmp.Or(p.Created.Compare(newest.Created), cmp.Compare(p.Key, newest.Key)) > 0 {
-				newest = p
+		pod := fit.Pod{Shape: ds.Template}
+		for _, running := range cmp.Or(v.podsOf[ds.Ref()], &Replicas{}).shapes {
+			if !pod.Shape.Requests.Holds(&running.shape.Requests) {
+				larger := *pod.Shape
+				larger.Requests = larger.Requests.Max(running.shape.Requests)
+				pod.Shape = larger.Seal()
 			}
 		}
-		shape := *ds.Template
-		if newest != nil {
-			shape.Requests = shape.Requests.Max(newest.Shape.Requests)
-		}
-		pod := fit.Pod{Shape: shape.Seal()}
 		daemons = append(daemons, Daemon{ds.Ref(), pod, v.Fit().Ask(pod)})
 	}
 	return daemons

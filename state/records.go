@@ -29,6 +29,8 @@ const (
 type Position struct {
 	Seq   events.Seq                 `json:"seq"`
 	Lanes map[events.Lane]events.Seq `json:"lanes,omitempty"`
+	// Commands counts the launches and drains so far.
+	Commands int `json:"commands,omitzero"`
 	// Swept is when expired objects were last dropped.
 	Swept time.Time `json:"swept,omitzero"`
 }
@@ -60,6 +62,8 @@ type Target struct {
 type Launch struct {
 	events.LaunchOrdered
 	Ordered time.Time `json:"ordered"`
+	// Order is its place among all commands.
+	Order   int       `json:"order"`
 	Created time.Time `json:"created,omitzero"`
 	// Seen says that the claim has been observed, so its absence means that it was deleted.
 	Seen      bool   `json:"seen,omitzero"`
@@ -73,6 +77,8 @@ type Launch struct {
 type Drain struct {
 	events.DrainAdmitted
 	Admitted time.Time `json:"admitted"`
+	// Order is its place among all commands.
+	Order    int       `json:"order"`
 	Cordoned time.Time `json:"cordoned,omitzero"`
 	// Progress is the last time that a pod was evicted or a successor turned Ready.
 	Progress time.Time `json:"progress"`

@@ -16,9 +16,12 @@ type stored[T any] interface {
 
 // Table holds the objects of one kind. Only the fold writes to it.
 type Table[T any, P stored[T]] struct {
-	rows   map[string]P
-	sorted []P // nil when it must be made again
+	rows map[string]P
+	// keys and sorted are in order, or nil when they must be made again.
 	keys   []string
+	sorted []P
+	// unread counts the objects added or deleted since anyone asked for the order.
+	unread int
 	// changed keeps the view's indexes in step. Either argument may be nil.
 	changed func(before, after P)
 }
@@ -29,18 +32,37 @@ func (t *Table[T, P]) Get(key string) P { return t.rows[key] }
 // Len is the number of objects.
 func (t *Table[T, P]) Len() int { return len(t.rows) }
 
-// All returns the objects by key. The caller must not change the slice.
+// All returns the objects by key. The caller must not change the slice. If
+// the table changes meanwhile, the slice keeps its length and its keys.
 func (t *Table[T, P]) All() []P {
-	if t.keys == nil {
+	if t.unread = 0; t.keys == nil {
 		t.keys = slices.Sorted(maps.Keys(t.rows))
-	}
-	if t.sorted == nil {
 		t.sorted = make([]P, len(t.keys))
 		for i, key := range t.keys {
 			t.sorted[i] = t.rows[key]
 		}
 	}
 	return t.sorted
+}
+
+// maxUnread is where keeping the order costs more than sorting afresh when it is next wanted.
+const maxUnread = 64
+
+func (t *Table[T, P]) reorder(key string, before, after P) {
+	i, _ := slices.BinarySearch(t.keys, key)
+	switch {
+	case t.keys == nil:
+	case before != nil && after != nil:
+		t.sorted[i] = after
+	case t.unread >= maxUnread:
+		t.keys, t.sorted = nil, nil
+	case after != nil:
+		t.keys, t.sorted = slices.Insert(t.keys, i, key), slices.Concat(t.sorted[:i], []P{after}, t.sorted[i:])
+		t.unread++
+	default:
+		t.keys, t.sorted = slices.Delete(t.keys, i, i+1), slices.Concat(t.sorted[:i], t.sorted[i+1:])
+		t.unread++
+	}
 }
 
 // table is a Table of any kind.
@@ -75,10 +97,7 @@ func (t *Table[T, P]) set(key string, object events.Object) {
 	default:
 		return
 	}
-	t.sorted = nil
-	if before == nil || after == nil {
-		t.keys = nil
-	}
+	t.reorder(key, before, after)
 	if t.changed != nil {
 		t.changed(before, after)
 	}

@@ -18,6 +18,20 @@ import (
 type Replicas struct {
 	pods  map[string]*events.Pod
 	ready int
+	// shapes counts a DaemonSet's pods by shape.
+	shapes map[string]shapeCount
+}
+
+type shapeCount struct {
+	shape *events.Shape
+	pods  int
+}
+
+func (r *Replicas) countShape(shape *events.Shape, sign int) {
+	remember(&r.shapes, shape.ID, shapeCount{shape, r.shapes[shape.ID].pods + sign})
+	if r.shapes[shape.ID].pods == 0 {
+		delete(r.shapes, shape.ID)
+	}
 }
 
 // Workload returns a controller that Replank watches, or nil.

@@ -52,7 +52,7 @@ spec:
   nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: default}
   expireAfter: Never
   terminationGracePeriod: 48h
-  taints: [{key: dedicated, value: shop, effect: NoSchedule}]
+  taints: [{key: dedicated, value: shop, effect: NoSchedule}, {key: replank.dev/steering, effect: PreferNoSchedule}]
   startupTaints: [{key: cni, effect: NoExecute}]
   resources: {requests: {cpu: 1500m, memory: 2Gi, pods: "7", nvidia.com/gpu: "1"}}
   requirements:

@@ -119,6 +119,16 @@ func (p *nodePool) claimSpec(machine *events.Machine, labels map[string]string) 
 	if spec["requirements"], err = json.Marshal(requirements); err != nil {
 		return nil, err
 	}
+	// A new node is the emptiest, so it would draw other nodes' pods before any taint could be put on it.
+	var taints []corev1.Taint
+	if own, has := spec["taints"]; has {
+		if err := json.Unmarshal(own, &taints); err != nil {
+			return nil, fmt.Errorf("taints: %w", err)
+		}
+	}
+	if spec["taints"], err = json.Marshal(append(taints, corev1.Taint{Key: events.TaintSteering, Effect: corev1.TaintEffectPreferNoSchedule})); err != nil {
+		return nil, err
+	}
 	spec["resources"], err = json.Marshal(corev1.ResourceRequirements{Requests: resourceList(machine.Requests)})
 	return spec, err
 }

@@ -107,8 +107,12 @@ func (c *Cluster) register(name string, option *state.Option) {
 	}
 	spec := option.Spec(name)
 	delete(spec.Labels, events.LabelInitialized)
+	var marks events.Marks
+	if claim.Command != "" {
+		marks = events.Marks{Command: claim.Command, Steering: corev1.TaintEffectPreferNoSchedule} // Karpenter copies them from the claim
+	}
 	c.Put(&events.Node{
-		Name: name, UID: "node-" + c.unique(), Created: c.now, ReadyChanged: c.now, Labels: spec.Labels, Taints: spec.Taints,
+		Marks: marks, Name: name, UID: "node-" + c.unique(), Created: c.now, ReadyChanged: c.now, Labels: spec.Labels, Taints: spec.Taints,
 		ProviderID: claim.ProviderID, Capacity: option.Type.Capacity, Allocatable: option.Type.Allocatable,
 	})
 	edit(c, claim, func(claim *events.NodeClaim) { claim.Node = name })

@@ -102,7 +102,7 @@ func check(v *state.View, d *Recorded) *Difference {
 	if v.Seq() != d.Basis {
 		return differ(-1, fmt.Sprintf("a basis of %d", d.Basis), fmt.Sprintf("its fence allows only %d to %d", v.Last(events.LaneControl), d.Seq-1))
 	}
-	again := decide.Decide(v, d.Time, decide.Options{Version: d.Version, Assumed: d.Assumed}).Events
+	again := decide.Decide(v, d.Time, decide.Options{Version: d.Version, Assumed: d.Assumed, Brief: d.Brief}).Events
 	for i, event := range d.Events {
 		recorded, recomputed := encode(d.Time, event), nothing
 		if i < len(again) {

@@ -30,17 +30,13 @@ func Abandoned(v *state.View, m *state.Move, now time.Time) (bool, time.Time) {
 // InFlight lists the moves whose successors are expected and not yet bound.
 func InFlight(v *state.View, now time.Time) []*state.Move {
 	var moves []*state.Move
-	for _, d := range v.Drains.All() {
-		if !d.Settled.IsZero() {
+	for _, m := range v.Underway() {
+		if m.Landed != "" || m.Owner.IsZero() {
 			continue
 		}
-		for _, m := range v.MovesOf(d.Command) {
-			if m.Landed != "" || !m.Refused.IsZero() || m.Owner.IsZero() {
-				continue
-			}
-			if abandoned, _ := Abandoned(v, m, now); !abandoned {
-				moves = append(moves, m)
-			}
+		d := v.Drains.Get(m.Command)
+		if abandoned, _ := Abandoned(v, m, now); !abandoned && d != nil && d.Settled.IsZero() {
+			moves = append(moves, m)
 		}
 	}
 	return moves

@@ -35,6 +35,8 @@ type Seat struct {
 	staged *fit.Node
 	// added counts by group the pods seated on the stage.
 	added map[string]int
+	// present counts those on the node. It is looked up on demand.
+	present *state.Census
 }
 
 // SeatOn returns the seat of a node.
@@ -52,7 +54,7 @@ func (s *Stage) Seat(name string, machine *events.Machine) *Seat {
 	}
 	v := s.View
 	claim, launch := v.Claims.Get(name), v.Launches.Get(name)
-	seat := &Seat{Claim: name, Phase: Lost, Node: v.NodeOfTarget(name), added: map[string]int{}}
+	seat := &Seat{Claim: name, Phase: Lost, Node: v.NodeOfTarget(name)}
 	switch {
 	case claim != nil && !claim.Deleted.IsZero(), seat.Node != nil && seat.Node.Deleting:
 	case launch != nil && (launch.Withdrawn || launch.Rejected != "" || launch.Seen && claim == nil):
@@ -64,9 +66,6 @@ func (s *Stage) Seat(name string, machine *events.Machine) *Seat {
 		seat.Phase, seat.Machine = Planned, machine
 	}
 	s.seats[name] = seat
-	if seat.Phase == Planned {
-		s.Fit.OnRollback(func() { delete(s.seats, name) })
-	}
 	return seat
 }
 
@@ -174,13 +173,28 @@ func (s *Stage) Holds(seat *Seat, group string) int {
 	if seat.Node == nil {
 		return seat.added[group]
 	}
-	return seat.added[group] + s.View.Groups(seat.Node.Name).Pods[group]
+	if seat.present == nil {
+		seat.present = s.View.Groups(seat.Node.Name)
+	}
+	return seat.added[group] + seat.present.Pods[group]
+}
+
+// has reports whether a seat's node has that many pods of a group already.
+func (s *Stage) has(seat *Seat, group string, pods int) bool {
+	return s.Holds(seat, group)-seat.added[group] >= pods
+}
+
+func (s *Stage) count(seat *Seat, group string) {
+	if seat.added == nil {
+		seat.added = map[string]int{}
+	}
+	seat.added[group]++
+	s.Fit.OnRollback(func() { seat.added[group]-- })
 }
 
 func (s *Stage) seat(seat *Seat, pod fit.Pod, group string) {
 	if n := s.NodeOf(seat); n != nil {
 		s.Fit.Place(pod, n)
-		seat.added[group]++
-		s.Fit.OnRollback(func() { seat.added[group]-- })
+		s.count(seat, group)
 	}
 }

@@ -12,8 +12,8 @@ import (
 // Seating is a plan's targets on a stage.
 type Seating struct {
 	stage *Stage
-	// Seats are those that still have room reserved, in the plan's order.
-	Seats   []*Seat
+	// plan is the logged one that byGroup is filled from on demand, if any.
+	plan    string
 	byGroup map[string][]share
 }
 
@@ -22,50 +22,51 @@ type share struct {
 	pods int
 }
 
-// SeatingOf stages the targets of a logged plan.
+func nearestFirst(a, b share) int { return cmp.Compare(a.seat.Phase, b.seat.Phase) }
+
+// SeatingOf stages the targets of a logged plan. It costs nothing until it is asked.
 func (s *Stage) SeatingOf(plan string) *Seating {
-	var targets []*events.TargetPlanned
-	for _, t := range s.View.OpenTargets(plan) {
-		targets = append(targets, &t.TargetPlanned)
-	}
-	return s.Seating(targets)
+	return &Seating{stage: s, plan: plan, byGroup: map[string][]share{}}
 }
 
-// Seating stages targets.
+// Seating stages targets that are not in the log.
 func (s *Stage) Seating(targets []*events.TargetPlanned) *Seating {
-	seating := &Seating{stage: s, byGroup: map[string][]share{}}
+	g := s.SeatingOf("")
 	for _, t := range targets {
-		seating.Seats = append(seating.Seats, s.Seat(t.Claim, t.Machine))
-	}
-	for phase := Usable; phase < Lost; phase++ {
-		for i, seat := range seating.Seats {
-			if seat.Phase != phase {
-				continue
-			}
-			for _, sh := range targets[i].Shares {
-				seating.byGroup[sh.Group] = append(seating.byGroup[sh.Group], share{seat, sh.Pods})
-			}
+		seat := s.Seat(t.Claim, t.Machine)
+		for _, sh := range t.Shares {
+			g.byGroup[sh.Group] = append(g.byGroup[sh.Group], share{seat, sh.Pods})
 		}
 	}
-	return seating
+	for _, shares := range g.byGroup {
+		slices.SortStableFunc(shares, nearestFirst)
+	}
+	return g
 }
 
-// Vacancies counts, by group, the reserved places that no pod has taken.
-func (g *Seating) Vacancies() map[string]int {
-	vacancies := map[string]int{}
-	for group, shares := range g.byGroup {
-		for _, sh := range shares {
-			vacancies[group] += max(sh.pods-g.stage.Holds(sh.seat, group), 0)
+func (g *Seating) shares(group string) []share {
+	shares, known := g.byGroup[group]
+	if known {
+		return shares
+	}
+	for _, place := range g.stage.View.PlacesOf(g.plan, group) {
+		if seat := g.stage.Seat(place.Target.Claim, place.Target.Machine); seat.Phase != Lost && !g.stage.has(seat, group, place.Pods) {
+			shares = append(shares, share{seat, place.Pods})
 		}
 	}
-	return vacancies
+	slices.SortStableFunc(shares, nearestFirst)
+	g.byGroup[group] = shares
+	return shares
 }
+
+// AnySeat accepts every seat.
+func AnySeat(*Seat) bool { return true }
 
 // Wanting lists the seats with a place reserved for a group and accepted by the caller, the nearest to usable first.
 func (g *Seating) Wanting(group string, accept func(*Seat) bool) []*Seat {
 	var seats []*Seat
-	for _, sh := range g.byGroup[group] {
-		if accept(sh.seat) && sh.pods > g.stage.Holds(sh.seat, group) {
+	for _, sh := range g.shares(group) {
+		if sh.pods > g.stage.Holds(sh.seat, group) && accept(sh.seat) {
 			seats = append(seats, sh.seat)
 		}
 	}
@@ -147,9 +148,9 @@ type Failure struct {
 	Misfit fit.Misfit
 }
 
-// Drain rehearses the moves of all that is left on a node, onto the seats that
-// accept allows. It changes nothing if it fails.
-func (g *Seating) Drain(node string, accept func(*Seat) bool) ([]Step, *Failure) {
+// Drain rehearses the moves of all that is left on a node.
+// It changes nothing if it fails.
+func (g *Seating) Drain(node string) ([]Step, *Failure) {
 	s := g.stage
 	back := s.Fit.Savepoint()
 	s.Cordon(node)
@@ -159,7 +160,7 @@ func (g *Seating) Drain(node string, accept func(*Seat) bool) ([]Step, *Failure)
 		var left []*events.Pod
 		var failure *Failure
 		for _, p := range pods {
-			step, misfit := s.Move(p, g.Wanting(s.View.Group(p), accept))
+			step, misfit := s.Move(p, g.Wanting(s.View.Group(p), AnySeat))
 			if misfit == fit.Fits {
 				steps = append(steps, step)
 				continue
@@ -179,9 +180,14 @@ func (g *Seating) Drain(node string, accept func(*Seat) bool) ([]Step, *Failure)
 // drain. A pod that could come back goes first, while the node is at its least
 // attractive and nothing has been moved in vain. Critical pods go last.
 func (s *Stage) Leavers(node string) []*events.Pod {
-	pods := slices.DeleteFunc(s.View.Residents(node), s.View.Moving)
-	slices.SortStableFunc(pods, func(a, b *events.Pod) int { return s.Rank(a) - s.Rank(b) })
-	return pods
+	var ranks [Critical + 1][]*events.Pod
+	for _, p := range s.View.PodsOn(node) {
+		if p.IsWorkload() && !p.Terminating() && !s.View.Moving(p) {
+			rank := s.Rank(p)
+			ranks[rank] = append(ranks[rank], p)
+		}
+	}
+	return slices.Concat(ranks[:]...)
 }
 
 // The ranks of pods in a drain.
@@ -202,7 +208,38 @@ func (s *Stage) Rank(p *events.Pod) int {
 	return Ordinary
 }
 
-// Wants reports whether a seat has a place reserved for a group.
+// Wants reports whether a logged plan has a place reserved on a seat for a group.
 func (g *Seating) Wants(seat *Seat, group string) bool {
-	return slices.ContainsFunc(g.byGroup[group], func(sh share) bool { return sh.seat == seat && sh.pods > g.stage.Holds(seat, group) })
+	return slices.ContainsFunc(g.stage.View.PlacesOf(g.plan, group), func(p state.Place) bool {
+		return p.Target.Claim == seat.Claim && p.Pods > g.stage.Holds(seat, group)
+	})
+}
+
+// Sketch is Drain by the reserved places alone, without the scheduler's
+// filters. It costs far less, and tells which seats a node's pods will want.
+func (g *Seating) Sketch(node string) ([]Step, *Failure) {
+	s := g.stage
+	var steps []Step
+	for _, p := range s.View.PodsOn(node) {
+		if !p.IsWorkload() || p.Terminating() || p.Owner.IsZero() || s.View.Moving(p) {
+			continue
+		}
+		step, zone := Step{Pod: p, Group: s.View.Group(p)}, s.View.Nodes.Get(node).Zone()
+		for _, sh := range g.shares(step.Group) {
+			if sh.pods <= s.Holds(sh.seat, step.Group) {
+				continue
+			}
+			step.Seat = cmp.Or(step.Seat, sh.seat)
+			if len(p.Shape.Spread) == 0 || sh.seat.Zone() == zone {
+				step.Seat = sh.seat
+				break
+			}
+		}
+		if step.Seat == nil {
+			return nil, &Failure{p, fit.NoRoom}
+		}
+		s.count(step.Seat, step.Group)
+		steps = append(steps, step)
+	}
+	return steps, nil
 }

@@ -79,11 +79,11 @@ func (s *Stage) seatPending(now time.Time) {
 		m := v.MoveTo(p)
 		return p.Gated || !p.IsWorkload() || m != nil && v.Drains.Get(m.Command) != nil
 	})
-	for _, n := range v.Nodes.All() {
-		if v.Deleting(n) {
-			pending = append(pending, slices.DeleteFunc(v.Residents(n.Name), func(p *events.Pod) bool {
-				return p.Owner.IsZero() || state.Protected(p, policy.Expiring, now) != nil
-			})...)
+	for _, n := range v.DeletingNodes() {
+		for _, p := range v.PodsOn(n.Name) {
+			if p.IsWorkload() && !p.Terminating() && !p.Owner.IsZero() && state.Protected(p, policy.Expiring, now) == nil {
+				pending = append(pending, p)
+			}
 		}
 	}
 	if len(pending) == 0 {
