@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -70,40 +69,45 @@ func upload(ctx context.Context, j *journal.Journal, info Info, file []byte) err
 	return err
 }
 
-// Prune deletes the snapshots that List leaves out, and the chunks of uploads
-// that died. It purges, since the store's own Delete leaves a tombstone for good.
-func Prune(ctx context.Context, j *journal.Journal) error {
+// Prune returns what List does, and deletes the other snapshots and the chunks of uploads that died.
+func Prune(ctx context.Context, j *journal.Journal) ([]Info, error) {
 	// In this order, a snapshot that a rival saves meanwhile is safe.
 	objects, err := stored(ctx, j)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	kept, err := List(ctx, j)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	stream, counts, err := subjects(ctx, j, ">")
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		return nil
-	} else if err != nil {
+	if err := purge(ctx, j, objects, kept); err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil, fmt.Errorf("delete old snapshots from %s: %w", bucket(j), err)
+	}
+	return kept, nil
+}
+
+// purge works on the bucket's stream, since the store's own Delete leaves a tombstone for good.
+func purge(ctx context.Context, j *journal.Journal, objects []*jetstream.ObjectInfo, kept []Info) error {
+	stream, strays, err := subjects(ctx, j, ">")
+	if err != nil {
 		return err
 	}
 	var doomed []string
 	for _, object := range objects {
-		own := []string{metaSubject(object), chunkSubject(object)}
 		if !slices.ContainsFunc(kept, func(i Info) bool { return i.name() == object.Name }) {
-			doomed = append(doomed, own...)
+			doomed = append(doomed, metaSubject(object), chunkSubject(object))
 		}
-		maps.DeleteFunc(counts, func(subject string, _ uint64) bool { return slices.Contains(own, subject) })
+		delete(strays, metaSubject(object))
+		delete(strays, chunkSubject(object))
 	}
-	for subject := range counts {
+	for subject := range strays {
 		if last, err := stream.GetLastMsgForSubject(ctx, subject); err == nil && time.Since(last.Time) > 2*transferTimeout {
 			doomed = append(doomed, subject)
 		}
 	}
 	for _, subject := range doomed {
 		if err := stream.Purge(ctx, jetstream.WithPurgeSubject(subject)); err != nil {
-			return fmt.Errorf("delete a snapshot from %s: %w", bucket(j), err)
+			return err
 		}
 	}
 	return nil
