@@ -185,6 +185,9 @@ func (d *decider) promising(j *job, packer *pack.Packer) []subset {
 }
 
 func (d *decider) appraise(j *job, packer *pack.Packer, nodes []*node) (subset, bool) {
+	if d.priceOf(nodes)-packer.Bound(facts(nodes)) < d.leastSaving(j, nodes) {
+		return subset{}, false
+	}
 	nodes = slices.SortedStableFunc(slices.Values(nodes), func(a, b *node) int { return cmp.Compare(a.Zone(), b.Zone()) })
 	result := packer.Pack(facts(nodes), usualStyle)
 	for len(result.Stranded) > 0 {
@@ -196,22 +199,38 @@ func (d *decider) appraise(j *job, packer *pack.Packer, nodes []*node) (subset, 
 			result = lean
 		}
 	}
-	removes := d.priceOf(nodes)
-	return subset{nodes, removes - result.Price - j.leastSaving(removes)/2}, j.savesEnough(removes, result.Price)
+	saving, least := d.priceOf(nodes)-result.Price, d.leastSaving(j, nodes)
+	return subset{nodes, saving - least/2}, saving >= least
 }
 
-func (j *job) leastSaving(removes events.Price) events.Price {
-	return (removes*events.Price(j.Spec.MinSavingPercent()) + 99) / 100
+// hindsight is the further percentage that it must save to undo a choice of
+// our own while its grounds stand. Any packing has a few machines that another
+// try would do a little better, and moving their pods again is not worth that.
+const hindsight = 10
+
+// leastSaving is the least that justifies removing some nodes.
+func (d *decider) leastSaving(j *job, nodes []*node) events.Price {
+	var hundredths events.Price
+	for _, n := range nodes {
+		hundredths += d.priceOf([]*node{n}) * events.Price(j.Spec.MinSavingPercent()+int64(hindsight*rank(d.asPlanned(n))))
+	}
+	return max((hundredths+99)/100, 1)
 }
 
-func (j *job) savesEnough(removes, adds events.Price) bool {
-	return removes-adds >= max(j.leastSaving(removes), 1)
+// asPlanned reports whether a node is the machine that a plan chose, and is still about as full as the plan meant.
+func (d *decider) asPlanned(n *node) bool {
+	purpose := d.v.Purposes.Get(n.claim.Name)
+	if purpose == nil || purpose.Revision != n.pool.revision || purpose.Type != n.claim.InstanceType {
+		return false
+	}
+	used := n.Allocatable.Plus(d.stage.Fit.Node(n.Name).Free, -1)
+	return used.MilliCPU*100 >= purpose.Requests.MilliCPU*(100-hindsight) && used.Memory*100 >= purpose.Requests.Memory*(100-hindsight)
 }
 
 // worthwhile applies the rules that only a whole, proved plan can be judged by.
 func (d *decider) worthwhile(j *job, dr *draft) bool {
 	headroom := j.Spec.HeadroomPercent()
-	if !j.savesEnough(dr.removes, dr.adds+d.unusedLaunches(j, dr)) ||
+	if dr.removes-dr.adds-d.unusedLaunches(j, dr) < d.leastSaving(j, dr.sources) ||
 		headroom > 0 && (dr.free.MilliCPU*100 < dr.size.MilliCPU*headroom || dr.free.Memory*100 < dr.size.Memory*headroom) {
 		return false
 	}

@@ -88,12 +88,8 @@ type Fate struct {
 
 // Fate gives the verdict on a node of the view.
 func (e *Explainer) Fate(name string) Fate {
-	if n := e.d.byNode[name]; n.drain != nil {
-		fate := Fate{Node: name, Verdict: Draining, Wants: n.drain.Reason}
-		if stuck := e.d.stuckOn(n.drain, n, n.drain.Forced); stuck.Object != n.Ref() {
-			fate.Why = causeOf(stuck)
-		}
-		return fate
+	if n := e.d.byNode[name]; n.drain != nil || n.Marks.Draining && n.pool != nil {
+		return e.draining(n)
 	}
 	fate := Fate{Node: name, Verdict: Stays}
 	if i, found := slices.BinarySearchFunc(e.Refusals, name, func(r events.Refusal, name string) int { return cmp.Compare(r.Node, name) }); found {
@@ -107,6 +103,23 @@ func (e *Explainer) Fate(name string) Fate {
 	}
 	if i := slices.IndexFunc(e.Wave, func(p events.Proposal) bool { return slices.Contains(p.Remove, name) }); i >= 0 {
 		fate.Verdict, fate.Wants = Goes, e.Wave[i].Reason
+	}
+	return fate
+}
+
+// draining also serves a view of the cluster alone, where the taint is all that is known of a drain.
+func (e *Explainer) draining(n *node) Fate {
+	drain := n.drain
+	if drain == nil {
+		drain = &state.Drain{}
+		if n.drifted() {
+			drain.Reason = policy.Drifted
+		}
+	}
+	fate := Fate{Node: n.Name, Verdict: Draining, Wants: drain.Reason}
+	stuck := e.d.stuckOn(drain, n, drain.Forced)
+	if pod := e.d.v.Pods.Get(stuck.Object.Key); stuck.Object != n.Ref() && (pod == nil || !pod.Terminating() || pod.Deleted.Before(e.d.now)) {
+		fate.Why = causeOf(stuck)
 	}
 	return fate
 }

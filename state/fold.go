@@ -160,6 +160,8 @@ func (v *View) objectDeleted(at time.Time, r events.Ref) {
 		v.podEnded(at, v.Pods.Get(r.Key))
 	case events.KindNode:
 		v.drop(ref(KindHold, r.Key))
+	case events.KindNodeClaim:
+		v.drop(ref(KindPurpose, r.Key))
 	case events.KindNodePool:
 		v.drop(ref(KindRollout, r.Key))
 	}

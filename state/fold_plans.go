@@ -110,6 +110,9 @@ func (v *View) launchEnded(at time.Time, e *events.LaunchEnded) {
 		return
 	}
 	m := l.Machine
+	if v.Claims.Get(l.Claim) != nil {
+		v.put(&Purpose{Claim: l.Claim, Revision: l.Revision, Type: m.Types[0], Requests: m.Requests})
+	}
 	edit(v, v.Plans.Get(l.Plan), func(p *Plan) { p.Saved -= v.PriceOfLaunch(l) })
 	v.drop(ref(KindBackoff, ZoneKey(m.Pool, m.Zone)))
 	v.forgive(m.Pool)

@@ -22,6 +22,7 @@ const (
 	KindHold     events.Kind = "Hold"
 	KindBackoff  events.Kind = "Backoff"
 	KindRest     events.Kind = "Rest"
+	KindPurpose  events.Kind = "Purpose"
 	KindRollout  events.Kind = "Rollout"
 )
 
@@ -71,6 +72,14 @@ type Launch struct {
 	Withdrawn bool   `json:"withdrawn,omitzero"`
 	// Excluded is when the node of a withdrawn launch left its load balancers.
 	Excluded time.Time `json:"excluded,omitzero"`
+}
+
+// Purpose is what a node that is in use was launched for.
+type Purpose struct {
+	Claim    string           `json:"claim"`
+	Revision string           `json:"revision"`
+	Type     string           `json:"type"`
+	Requests events.Resources `json:"requests"`
 }
 
 // Drain is the removal of a node, from admission until it is done or undone.
@@ -185,6 +194,7 @@ func (*Position) Ref() events.Ref  { return ref(KindPosition, "log") }
 func (p *Plan) Ref() events.Ref    { return ref(KindPlan, p.Key()) }
 func (t *Target) Ref() events.Ref  { return ref(KindTarget, t.Plan+"/"+t.Claim) }
 func (l *Launch) Ref() events.Ref  { return ref(KindLaunch, l.Claim) }
+func (p *Purpose) Ref() events.Ref { return ref(KindPurpose, p.Claim) }
 func (d *Drain) Ref() events.Ref   { return ref(KindDrain, d.Command) }
 func (m *Move) Ref() events.Ref    { return ref(KindMove, m.UID) }
 func (s *Start) Ref() events.Ref   { return ref(KindStart, s.Command) }

@@ -13,11 +13,14 @@ type storage struct{ v *View }
 // Mount describes the volume behind a claim.
 func (v *View) Mount(key string) fit.Mount {
 	claim := v.VolumeClaims.Get(key)
-	if claim == nil || claim.Deleting || v.Volumes.Get(claim.Volume) == nil {
+	if claim == nil || v.Volumes.Get(claim.Volume) == nil {
 		return fit.Mount{Unknown: true}
 	}
 	volume := v.Volumes.Get(claim.Volume)
-	return fit.Mount{Driver: volume.Driver, Affinity: volume.Affinity, Local: volume.Local, Shared: claim.Shared}
+	if claim.Deleting {
+		return fit.Mount{Unknown: true, Driver: volume.Driver} // no new pod can use it, but it is still attached
+	}
+	return fit.Mount{Driver: volume.Driver, Affinity: volume.Affinity, Local: volume.Local, Shared: claim.Shared, Exclusive: claim.Exclusive}
 }
 
 func (s storage) Mount(key string) fit.Mount { return s.v.Mount(key) }

@@ -47,6 +47,7 @@ type View struct {
 	Plans    Table[Plan, *Plan]
 	Targets  Table[Target, *Target]
 	Launches Table[Launch, *Launch]
+	Purposes Table[Purpose, *Purpose]
 	Drains   Table[Drain, *Drain]
 	Moves    Table[Move, *Move]
 	Starts   Table[Start, *Start]
@@ -85,7 +86,7 @@ func NewView() *View {
 		events.KindRefusal: &v.Refusals, events.KindWarning: &v.Warnings, events.KindWaveProposed: &v.Proposals,
 		KindPlan: &v.Plans, KindTarget: &v.Targets, KindLaunch: &v.Launches, KindDrain: &v.Drains, KindMove: &v.Moves,
 		KindStart: &v.Starts, KindHold: &v.Holds, KindBackoff: &v.Backoffs, KindRest: &v.Rests, KindRollout: &v.Rollouts,
-		KindPosition: &v.position,
+		KindPurpose: &v.Purposes, KindPosition: &v.position,
 	}
 	v.watchTables()
 	return v

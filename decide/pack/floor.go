@@ -69,6 +69,7 @@ func (p *Packer) appraise() {
 	for d, unit := range shadowPrices(offers, demand[:len(demand)-len(p.space.drivers)]) {
 		p.space.unit[d] = scaled(unit, unitScale)
 	}
+	p.shadow = space{unit: slices.Clone(p.space.unit)}
 	floor := cmp.Or(p.space.worth(demand), nominalFloor)
 	for d := range p.space.unit {
 		p.space.unit[d] -= p.space.unit[d] * evenShare / 100

@@ -75,7 +75,9 @@ type Stranded struct {
 // Packer holds what it has worked out about a Problem.
 type Packer struct {
 	Problem
-	space   space
+	space space
+	// shadow values resources at their exact shadow prices.
+	shadow  space
 	sources map[string]*source
 	rooms   []*room
 	shelves map[shelfKey]*shelf
@@ -107,6 +109,32 @@ func (p *Packer) Worth(node string) events.Price {
 		worth += m.worth
 	}
 	return events.Price(worth)
+}
+
+// Bound is a price below which no packing of some nodes can go. It is zero where lighter pools or reservations could undercut it.
+func (p *Packer) Bound(nodes []*events.Node) events.Price {
+	need := make(vector, p.space.dimensions())
+	leaving := map[*events.Node]bool{}
+	for _, n := range nodes {
+		leaving[n] = true
+		for _, m := range p.sources[n.Name].movers {
+			need.add(m.need, 1)
+		}
+	}
+	for _, r := range p.rooms {
+		if !leaving[r.seat.Node] {
+			need.add(r.free, -1)
+		}
+	}
+	for _, s := range p.shelves {
+		if len(p.Tiers) > 1 || len(s.offers) > 0 && s.offers[0].Offering.Price == 0 {
+			return 0
+		}
+	}
+	for d := range need {
+		need[d] = max(need[d], 0)
+	}
+	return events.Price(p.shadow.worth(need))
 }
 
 // Pods is how many pods some of the problem's nodes have to move.

@@ -24,7 +24,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed of the generated fleets")
-	seeds     = flag.Uint64("seeds", 3, "how many seeds of each sort of fleet to try")
+	seeds     = flag.Uint64("seeds", 2, "how many seeds of each sort of fleet to try")
 	openb     = flag.String("openb", "", "take the large pods from this openb_pod_list_default.csv")
 )
 

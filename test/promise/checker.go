@@ -28,8 +28,9 @@ type Checker struct {
 	// Breaches lists what has gone wrong.
 	Breaches []string
 
-	drains []*drain
-	seen   int // entries of the timeline
+	selectors map[*events.PDB]labels.Selector
+	drains    []*drain
+	seen      int // entries of the timeline
 }
 
 // drain is what the checker has seen of one.
@@ -45,7 +46,9 @@ type drain struct {
 }
 
 // New returns a checker of a world.
-func New(world *sim.Cluster, log state.Log) *Checker { return &Checker{Cluster: world, log: log} }
+func New(world *sim.Cluster, log state.Log) *Checker {
+	return &Checker{Cluster: world, log: log, selectors: map[*events.PDB]labels.Selector{}}
+}
 
 func (c *Checker) breach(format string, args ...any) {
 	c.Breaches = append(c.Breaches, c.Now().Format(time.TimeOnly)+" "+fmt.Sprintf(format, args...))
@@ -100,26 +103,24 @@ func (c *Checker) protection(p *events.Pod) string {
 		return "do-not-disrupt"
 	}
 	for _, pdb := range c.Truth.PDBs.All() {
-		if p.Ready && covers(pdb, p) && c.disruptionsAllowed(pdb) < 1 {
+		if p.Ready && c.covers(pdb, p) && c.disruptionsAllowed(pdb) < 1 {
 			return "PodDisruptionBudget " + pdb.Key
 		}
 	}
 	return ""
 }
 
-func covers(pdb *events.PDB, p *events.Pod) bool {
-	if !strings.HasPrefix(pdb.Key, p.Shape.Namespace+"/") {
-		return false
+func (c *Checker) covers(pdb *events.PDB, p *events.Pod) bool {
+	if c.selectors[pdb] == nil {
+		c.selectors[pdb], _ = metav1.LabelSelectorAsSelector(pdb.Selector)
 	}
-	selector, err := metav1.LabelSelectorAsSelector(pdb.Selector)
-	return err == nil && selector.Matches(labels.Set(p.Shape.Labels))
+	return c.selectors[pdb].Matches(labels.Set(p.Shape.Labels)) && strings.HasPrefix(pdb.Key, p.Shape.Namespace+"/")
 }
 
 func (c *Checker) disruptionsAllowed(pdb *events.PDB) int {
-	selector, _ := metav1.LabelSelectorAsSelector(pdb.Selector)
 	healthy, expected, owners := 0, 0, map[events.Ref]bool{}
 	for _, p := range c.Truth.Pods.All() {
-		if !strings.HasPrefix(pdb.Key, p.Shape.Namespace+"/") || !selector.Matches(labels.Set(p.Shape.Labels)) {
+		if !c.covers(pdb, p) {
 			continue
 		}
 		if p.Ready && p.Deleted.IsZero() {
