@@ -101,6 +101,8 @@ type Workload struct {
 	Selector *metav1.LabelSelector `json:"selector,omitempty"`
 	// Template is the shape of the next pod, before admission has changed it. Deployments have none.
 	Template *Shape `json:"template,omitempty"`
+	// PodLabels are those of a Deployment's template. They tell which PDBs cover it before it has pods.
+	PodLabels map[string]string `json:"podLabels,omitempty"`
 	// Protection is that of the template.
 	Protection Protection `json:"protection,omitzero"`
 	// Revision is a StatefulSet's updateRevision, to compare with a pod's controller-revision-hash.
@@ -136,8 +138,10 @@ type VolumeClaim struct {
 	// Volume is empty until the claim is bound.
 	Volume string `json:"volume,omitempty"`
 	// Shared says that pods on several nodes can mount it at once.
-	Shared   bool `json:"shared,omitzero"`
-	Deleting bool `json:"deleting,omitzero"`
+	Shared bool `json:"shared,omitzero"`
+	// Exclusive says that only one pod can mount it: ReadWriteOncePod.
+	Exclusive bool `json:"exclusive,omitzero"`
+	Deleting  bool `json:"deleting,omitzero"`
 }
 
 // Volume is a PersistentVolume.

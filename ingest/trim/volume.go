@@ -26,10 +26,11 @@ var migratedDrivers = map[string]string{
 func VolumeClaim(claim *corev1.PersistentVolumeClaim) *events.VolumeClaim {
 	modes := claim.Spec.AccessModes
 	return &events.VolumeClaim{
-		Key:      keyOf(events.KindVolumeClaim, claim),
-		Volume:   claim.Spec.VolumeName,
-		Shared:   slices.Contains(modes, corev1.ReadWriteMany) || slices.Contains(modes, corev1.ReadOnlyMany),
-		Deleting: claim.DeletionTimestamp != nil,
+		Key:       keyOf(events.KindVolumeClaim, claim),
+		Volume:    claim.Spec.VolumeName,
+		Shared:    slices.Contains(modes, corev1.ReadWriteMany) || slices.Contains(modes, corev1.ReadOnlyMany),
+		Exclusive: slices.Contains(modes, corev1.ReadWriteOncePod),
+		Deleting:  claim.DeletionTimestamp != nil,
 	}
 }
 
@@ -93,6 +94,11 @@ func StorageClass(class *storagev1.StorageClass) *events.StorageClass {
 		Driver: cmp.Or(migratedDrivers[class.Provisioner], class.Provisioner),
 		Default: class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" ||
 			class.Annotations["storageclass.beta.kubernetes.io/is-default-class"] == "true",
+	}
+	if class.Provisioner == "kubernetes.io/no-provisioner" {
+		// It can make a volume nowhere, and an empty term matches no node.
+		fact.Affinity = &corev1.NodeSelector{NodeSelectorTerms: make([]corev1.NodeSelectorTerm, 1)}
+		return fact
 	}
 	for _, topology := range class.AllowedTopologies {
 		var term corev1.NodeSelectorTerm

@@ -194,7 +194,10 @@ func (c *Cluster) apply(p Pod, n *Node, sign int) {
 	}
 	c.placed += min(len(s.nodes), 1)
 
-	for _, claim := range p.Claims {
+	for i, claim := range p.Claims {
+		if slices.Contains(p.Claims[:i], claim) {
+			continue
+		}
 		if c.mounted[claim] == nil {
 			c.mounted[claim] = map[*Node]int{}
 		}

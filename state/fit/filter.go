@@ -41,8 +41,8 @@ func (c *Cluster) Ask(p Pod) *Query {
 	for _, sp := range q.spread {
 		q.least = append(q.least, sp.least())
 	}
-	for _, t := range s.affinity {
-		q.first = q.first && len(t.selected) == 0 && t.selector.Matches(s.Namespace, s.Labels)
+	for i, t := range s.affinity {
+		q.first = q.first && len(s.looseAffinity[i].selected) == 0 && t.selector.Matches(s.Namespace, s.Labels)
 	}
 	return q
 }
@@ -107,7 +107,7 @@ func (q *Query) Topology(n *Node) Misfit {
 
 // Repelled reports whether anti-affinity, in either direction, keeps the pod off a node.
 func (q *Query) Repelled(n *Node) bool {
-	for _, t := range q.shape.antiAffinity {
+	for _, t := range q.shape.looseAntiAffinity {
 		if domain, has := n.Labels[t.key]; has && t.selected[domain] > 0 {
 			return true
 		}

@@ -1,6 +1,9 @@
 package fit
 
 import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 )
@@ -31,6 +34,19 @@ func withKeys(s *metav1.LabelSelector, own map[string]string, same, different []
 	add(same, metav1.LabelSelectorOpIn)
 	add(different, metav1.LabelSelectorOpNotIn)
 	return asSelector(s)
+}
+
+// loosely reads terms as kube-scheduler 1.34 does for the pod that it is placing:
+// a namespace selector that no label is needed for, such as NotIn, selects every
+// namespace. The API says otherwise, so a pod fits only if it does under both readings.
+func loosely(terms ...corev1.PodAffinityTerm) []corev1.PodAffinityTerm {
+	terms = slices.Clone(terms)
+	for i := range terms {
+		if asSelector(terms[i].NamespaceSelector).Matches(labels.Set{}) {
+			terms[i].NamespaceSelector = &metav1.LabelSelector{}
+		}
+	}
+	return terms
 }
 
 func both(a, b labels.Selector) labels.Selector {

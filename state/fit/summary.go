@@ -36,7 +36,7 @@ func (q *Query) Crowds() []Crowd {
 		}
 		crowds = append(crowds, Crowd{counts, others})
 	}
-	for _, t := range s.antiAffinity {
+	for _, t := range s.looseAntiAffinity {
 		add(t, 0)
 	}
 	for _, sp := range q.spread {

@@ -81,6 +81,8 @@ type shape struct {
 	affinity     []*tally
 	antiAffinity []*tally
 	preferences  []preference
+	// The two kinds of required term again, as loosely reads them. Each is usually the same tally.
+	looseAffinity, looseAntiAffinity []*tally
 	// Spread is resolved at the first question, since most shapes are never asked about.
 	hard, soft           []spread
 	hardKnown, softKnown bool
@@ -125,12 +127,14 @@ func (c *Cluster) shape(of *events.Shape) *shape {
 		// A pod satisfies required affinity only if it matches all the terms.
 		for _, term := range near.RequiredDuringSchedulingIgnoredDuringExecution {
 			s.affinity = append(s.affinity, c.termTally(s, term.TopologyKey, near.RequiredDuringSchedulingIgnoredDuringExecution...))
+			s.looseAffinity = append(s.looseAffinity, c.termTally(s, term.TopologyKey, loosely(near.RequiredDuringSchedulingIgnoredDuringExecution...)...))
 		}
 		prefer(near.PreferredDuringSchedulingIgnoredDuringExecution, 1)
 	}
 	if apart := of.Affinity.PodAntiAffinity; apart != nil {
 		for _, term := range apart.RequiredDuringSchedulingIgnoredDuringExecution {
 			s.antiAffinity = append(s.antiAffinity, c.termTally(s, term.TopologyKey, term))
+			s.looseAntiAffinity = append(s.looseAntiAffinity, c.termTally(s, term.TopologyKey, loosely(term)...))
 		}
 		prefer(apart.PreferredDuringSchedulingIgnoredDuringExecution, -1)
 	}

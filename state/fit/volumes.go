@@ -1,6 +1,8 @@
 package fit
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
@@ -15,6 +17,8 @@ type Mount struct {
 	Affinity *corev1.NodeSelector
 	// Local data is on one machine, and Shared data can be mounted by several.
 	Local, Shared bool
+	// Exclusive data can be mounted by only one pod.
+	Exclusive bool
 }
 
 type mount struct {
@@ -25,8 +29,10 @@ type mount struct {
 
 func (c *Cluster) mounts(p Pod) []mount {
 	var all []mount
-	for _, claim := range p.Claims {
-		all = append(all, mount{Mount: c.world.Mount(claim), claim: claim})
+	for i, claim := range p.Claims {
+		if !slices.Contains(p.Claims[:i], claim) {
+			all = append(all, mount{Mount: c.world.Mount(claim), claim: claim})
+		}
 	}
 	for _, class := range p.Shape.Ephemeral {
 		all = append(all, mount{Mount: c.world.NewMount(class)})
@@ -53,7 +59,7 @@ func (m mount) reaches(n *Node) bool {
 func (q *Query) attaches(n *Node) Misfit {
 	for _, m := range q.mounts {
 		for user := range q.cluster.mounted[m.claim] {
-			if user != n && !m.Shared && !user.Marks.Draining {
+			if (m.Exclusive || user != n && !m.Shared) && !user.Marks.Draining {
 				return VolumeElsewhere
 			}
 		}
