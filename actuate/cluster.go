@@ -50,6 +50,8 @@ type Writer interface {
 	Surge(ctx context.Context, pod Exact) error
 	// Unsurge gives a released pod back to its ReplicaSet.
 	Unsurge(ctx context.Context, pod Exact) error
+	// Touch changes a pod's version and nothing else, so that a write that was prepared for this version fails.
+	Touch(ctx context.Context, pod Exact) error
 	// SetStatus replaces a policy's status.
 	SetStatus(ctx context.Context, name string, status policy.Status) error
 	// Announce sends a Kubernetes Event.

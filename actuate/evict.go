@@ -16,6 +16,10 @@ import (
 type departure struct {
 	pod *events.Pod
 	way state.Way
+	// target is the node that its successor is steered to, if it needs one.
+	target *targetCheck
+	// witness is the only other Ready replica, if there is just one.
+	witness *events.Pod
 	// overrides is the protection that the policy's deadline sets aside, if any.
 	overrides string
 }
@@ -34,18 +38,30 @@ func (a *agenda) depart(d *state.Drain, departures []departure) task {
 	return func(ctx context.Context) (outcomes []events.Event, failure error) {
 		versions, blocked := a.inspect(ctx, d, pool, known)
 		for _, dep := range departures {
-			p, err := dep.pod, blocked
+			p, err, sent := dep.pod, blocked, false
 			if err == nil && dep.overrides != "" && pool.fresh.Spec.Deadline == nil {
 				err = fmt.Errorf("%w: the policy no longer has a deadline", ErrChanged)
 			}
+			if err == nil && dep.target != nil {
+				err = dep.target.confirm(ctx)
+			}
+			if err == nil && dep.witness != nil {
+				err = a.stillReady(ctx, dep.witness)
+			}
+			if err == nil && a.Now().Sub(a.now) >= intentWait {
+				err = fmt.Errorf("%w: the move is too old to be trusted", ErrChanged)
+			}
 			if err == nil {
+				sent = true
 				err = a.send(ctx, dep, versions)
 			}
 			switch {
 			case err == nil && dep.way != state.Surge:
 				outcomes = append(outcomes, &events.PodEvicted{Command: d.Command, Pod: p.Key, UID: p.UID, Overrode: dep.overrides})
 			case err == nil, p.Surged && (errors.Is(err, ErrChanged) || errors.Is(err, ErrRefused)):
-			case errors.Is(err, ErrChanged), errors.Is(err, ErrRefused), blocked != nil && !p.Surged:
+			case errors.Is(err, errGone):
+				outcomes = append(outcomes, &events.PodEvicted{Command: d.Command, Pod: p.Key, UID: p.UID})
+			case errors.Is(err, ErrChanged), errors.Is(err, ErrRefused), !sent && !p.Surged:
 				outcomes = append(outcomes, &events.MoveRefused{Command: d.Command, Pod: p.Key, UID: p.UID, Message: err.Error()})
 			default:
 				// The call may have taken effect. The view will show.
@@ -78,10 +94,13 @@ func (w *Worker) inspect(ctx context.Context, d *state.Drain, pool *poolCheck, k
 	return versions, nil
 }
 
+// errGone means that a pod is on its way already. It has a successor like any other, so it counts as moved.
+var errGone = errors.New("the pod has gone")
+
 func (w *Worker) send(ctx context.Context, dep departure, versions map[string]string) error {
 	version, live := versions[dep.pod.UID]
 	if !live {
-		return fmt.Errorf("%w: the pod has gone by itself", ErrChanged)
+		return errGone
 	}
 	pod := Exact{Key: dep.pod.Key, UID: dep.pod.UID, Version: version}
 	switch dep.way {
@@ -94,7 +113,7 @@ func (w *Worker) send(ctx context.Context, dep departure, versions map[string]st
 }
 
 // intentWait is how long a move may go without an outcome before its actuator is taken to have died.
-const intentWait = 5 * time.Second
+const intentWait = 10 * time.Second
 
 // reconcileMoves settles the moves of a drain that have an intent and no outcome.
 func (a *agenda) reconcileMoves(d *state.Drain) {
@@ -108,19 +127,43 @@ func (a *agenda) reconcileMoves(d *state.Drain) {
 			a.note(&events.PodEvicted{Command: d.Command, Pod: m.Pod, UID: m.UID})
 		case !p.Surged:
 			if a.passed(m.Started.Add(intentWait)) {
-				a.note(&events.MoveRefused{Command: d.Command, Pod: m.Pod, UID: m.UID, Message: "the move was interrupted or undone"})
+				a.attempt("resolve "+m.UID, a.resolve(d, m))
 			}
 		case d.Active() && !d.Kept() && a.pool(d.Pool).acts:
 			// On a canary the old pod serves until the soak is over, so a bad image causes no outage.
 			if next := a.v.Pod(m.Successor, m.SuccessorUID); next != nil && next.Ready && !next.Terminating() {
 				if way, pdb := a.v.Availability(a.now).Now(p, a.rules(d).Forced, true); way != state.Wait {
-					ready = append(ready, a.departure(d, p, way, pdb))
+					dep := a.departure(d, p, way, pdb)
+					dep.witness = next
+					ready = append(ready, dep)
 				}
 			}
 		}
 	}
 	if len(ready) > 0 && a.v.Immovable(a.v.PodsOn(d.Node), a.rules(d)) == nil {
 		a.attempt("evict surged "+d.Command, a.depart(d, ready))
+	}
+}
+
+// resolve finds out what became of a move whose actuator never said. That one
+// may only be paused, so the pod is touched first: its late eviction will then fail.
+func (w *Worker) resolve(d *state.Drain, m *state.Move) task {
+	return func(ctx context.Context) ([]events.Event, error) {
+		pods, versions, err := w.cluster.ReadPods(ctx, d.Node)
+		if err != nil {
+			return nil, fmt.Errorf("list the pods of node %s: %w", d.Node, err)
+		}
+		i := slices.IndexFunc(pods, func(p *events.Pod) bool { return p.UID == m.UID && !p.Terminating() })
+		if i < 0 {
+			return outcome(&events.PodEvicted{Command: d.Command, Pod: m.Pod, UID: m.UID})
+		}
+		if pods[i].Surged {
+			return nil, nil
+		}
+		if err := w.cluster.Touch(ctx, Exact{Key: m.Pod, UID: m.UID, Version: versions[m.UID]}); err != nil {
+			return nil, err
+		}
+		return outcome(&events.MoveRefused{Command: d.Command, Pod: m.Pod, UID: m.UID, Message: "the move was interrupted or undone"})
 	}
 }
 

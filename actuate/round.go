@@ -34,8 +34,9 @@ type member struct {
 
 type move struct {
 	departure
-	drain  *state.Drain
-	target string
+	drain *state.Drain
+	// to names the target.
+	to string
 }
 
 const (
@@ -43,6 +44,8 @@ const (
 	roundWait = 3 * time.Second
 	// flightWait is how long a successor that is slow to come keeps other pods' targets shut.
 	flightWait = 2 * time.Minute
+	// surgeWait is how long a last replica waits for a way to surge before it is evicted without.
+	surgeWait = time.Minute
 	// maxDetours bounds the pods that are tried for a second target in one round.
 	maxDetours = 16
 	// maxDrains bounds the drains that one round draws on. A target's pods come from neighbours in the plan.
@@ -152,7 +155,7 @@ func (r *round) choose(drains []*state.Drain) {
 		r.resting[l.drain.Command] = len(r.moves) == 0
 	}
 	if len(r.moves) > 0 {
-		r.aim = r.moves[0].target
+		r.aim = r.moves[0].to
 	}
 }
 
@@ -226,7 +229,8 @@ func (r *round) try(l leaver, avail *state.Availability, seats []*stage.Seat) (*
 	beside := false
 	if r.v.NeedsSurge(l.pod) {
 		anywhere, _ := r.stage.Move(l.pod, l.seating.Wanting(l.group, stage.AnySeat))
-		beside = anywhere.Beside
+		// What keeps it from surging may be a passing thing, such as a pod that is still terminating.
+		beside = anywhere.Beside || r.v.Sole(l.pod) && !r.passed(l.drain.Progress.Add(surgeWait))
 		back()
 	}
 	step, misfit := r.stage.Move(l.pod, seats)
@@ -239,9 +243,10 @@ func (r *round) try(l leaver, avail *state.Availability, seats []*stage.Seat) (*
 	m := move{departure: r.departure(l.drain, l.pod, way, pdb), drain: l.drain}
 	if way != state.Surge {
 		avail.Take(l.pod)
+		m.witness = avail.Witness(l.pod, r.chosen)
 	}
 	if step.Seat != nil {
-		m.target = step.Seat.Node.Name
+		m.to = step.Seat.Node.Name
 		r.join(next, r.stage.NodeOf(step.Seat))
 	}
 	r.moves = append(r.moves, m)
@@ -261,8 +266,13 @@ func (r *round) clashes(q *fit.Query, target *fit.Node) bool {
 func (r *round) begin() {
 	slices.SortStableFunc(r.moves, func(x, y move) int { return inOrder(x.drain, y.drain) })
 	var batch []departure
+	checks := map[string]*targetCheck{}
 	for i, m := range r.moves {
-		r.note(&events.MoveStarted{Command: m.drain.Command, Pod: m.pod.Key, UID: m.pod.UID, Target: m.target, Surge: m.way == state.Surge})
+		if checks[m.to] == nil && m.to != "" {
+			checks[m.to] = r.checkTarget(m.to)
+		}
+		m.target = checks[m.to]
+		r.note(&events.MoveStarted{Command: m.drain.Command, Pod: m.pod.Key, UID: m.pod.UID, Target: m.to, Surge: m.way == state.Surge})
 		if batch = append(batch, m.departure); i+1 == len(r.moves) || r.moves[i+1].drain != m.drain {
 			r.do(r.depart(m.drain, batch))
 			batch = nil

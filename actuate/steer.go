@@ -79,7 +79,7 @@ func (a *agenda) steer(r *round) {
 
 // owned reports whether a node's marks are a command's affair. Those of a node that is going keep it out of service to the end.
 func (a *agenda) owned(n *events.Node) bool {
-	if d := a.v.DrainOn(n.Name); d != nil && d.NodeUID == n.UID && d.Cancelled.IsZero() {
+	if d := a.v.DrainOn(n.Name); d != nil && d.NodeUID == n.UID && (d.Cancelled.IsZero() || a.mayStillEvict(d)) {
 		return true
 	}
 	claim := a.v.ClaimOf(n)
@@ -88,6 +88,11 @@ func (a *agenda) owned(n *events.Node) bool {
 	}
 	launch := a.v.Launches.Get(claim.Name)
 	return n.Deleting || !claim.Deleted.IsZero() || launch != nil && launch.Withdrawn
+}
+
+// mayStillEvict reports whether a drain has an eviction that was begun and has no outcome yet.
+func (a *agenda) mayStillEvict(d *state.Drain) bool {
+	return slices.ContainsFunc(a.v.MovesOf(d.Command), func(m *state.Move) bool { return !m.Surge && m.Evicted.IsZero() && m.Refused.IsZero() })
 }
 
 // keeping says what becomes of a steering taint that the round has no view on.

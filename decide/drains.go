@@ -49,7 +49,7 @@ func (d *decider) spoilt(drain *state.Drain, n *node) *state.Obstacle {
 		return d.held(n, drain.Reason)
 	case drain.Cordoned.IsZero() && n.Marks.Command != drain.Command && d.passed(drain.StartBy):
 		return state.Obstruct(state.Queued, n.Ref(), "the node was not tainted while the limits allowed it")
-	case drain.Vacant && n.occupied, !drain.Settled.IsZero() && len(residents) > 0:
+	case drain.Vacant && n.occupied, !drain.Settled.IsZero() && len(d.stage.Leavers(n.Name)) > 0:
 		return state.Obstruct(state.RecentlyUsed, n.Ref(), "a pod has come to the node")
 	case drain.Rollback:
 	case drain.Reason == policy.Drifted && p.halted():

@@ -64,7 +64,7 @@ func (e *Explainer) Passages(name string, reason events.Reason) (passages []Pass
 			passage.Stop = causeOf(cmp.Or(stop, d.v.Immovable([]*events.Pod{p}, rules), d.avail.Guarded(p, n.forced)))
 		}
 		if i := slices.IndexFunc(steps, func(s stage.Step) bool { return s.Pod == p }); i >= 0 {
-			passage.take(steps[i])
+			passage.take(steps[i], planned)
 		}
 		passages = append(passages, passage)
 	}
@@ -78,14 +78,16 @@ func about(p *events.Pod, o *state.Obstacle) *state.Obstacle {
 	return o
 }
 
-func (p *Passage) take(step stage.Step) {
+func (p *Passage) take(step stage.Step, planned bool) {
 	p.Surge = step.Beside
 	switch seat := step.Seat; {
 	case seat == nil:
 	case seat.Node != nil:
 		p.Node = seat.Node.Name
-	default:
+	case planned || seat.Phase != stage.Planned:
 		p.Claim, p.Machine = seat.Claim, seat.Machine
+	default:
+		p.Machine = seat.Machine // its name was made up for the rehearsal
 	}
 }
 

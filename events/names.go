@@ -11,6 +11,8 @@ const (
 	// AnnotationSurge is on a pod released from its ReplicaSet. Its value is
 	// "REPLICASET/POD-TEMPLATE-HASH", which is what it takes to put the pod back.
 	AnnotationSurge = "replank.dev/surge"
+	// AnnotationTouch is on a pod only for a moment, to change its resourceVersion.
+	AnnotationTouch = "replank.dev/touch"
 	// ExcludedByUs is our value for Kubernetes' exclude-from-external-load-balancers label.
 	ExcludedByUs = "replank"
 )

@@ -53,6 +53,20 @@ func (a *Availability) Take(p *events.Pod) {
 	}
 }
 
+// Witness returns the one replica that will still be Ready once the pods taken so far have gone, or nil if there are more, or none.
+func (a *Availability) Witness(p *events.Pod, taken func(*events.Pod) bool) *events.Pod {
+	workload := a.v.WorkloadOf(p)
+	if _, ready := a.v.Count(workload); !p.Ready || ready-a.leaving[workload] != 1 {
+		return nil
+	}
+	for sibling := range a.v.PodsOf(workload) {
+		if sibling.Ready && sibling != p && !taken(sibling) && !a.v.Moving(sibling) {
+			return sibling
+		}
+	}
+	return nil
+}
+
 // CanSurge reports whether a pod's successor may be started while the pod still runs.
 func (v *View) CanSurge(p *events.Pod) bool {
 	deployment := v.Workload(v.WorkloadOf(p))

@@ -96,7 +96,7 @@ func (v *View) fold(at time.Time, event events.Event) {
 	case *events.DrainAdmitted:
 		v.drainAdmitted(at, e)
 	case *events.NodeCordoned:
-		edit(v, v.Drains.Get(e.Command), func(d *Drain) { once(&d.Cordoned, at) })
+		v.nodeCordoned(at, e)
 	case *events.MoveStarted:
 		v.moveStarted(at, e)
 	case *events.PodEvicted:

@@ -17,6 +17,18 @@ func (v *View) drainAdmitted(at time.Time, e *events.DrainAdmitted) {
 	}
 }
 
+func (v *View) nodeCordoned(at time.Time, e *events.NodeCordoned) {
+	if d := v.Drains.Get(e.Command); d != nil && d.Cordoned.IsZero() {
+		edit(v, d, func(d *Drain) { d.Cordoned = at })
+		v.restart(d, at)
+	}
+}
+
+// restart moves the time from which a pace counts a drain.
+func (v *View) restart(d *Drain, at time.Time) {
+	edit(v, v.Starts.Get(d.Command), func(s *Start) { s.At = metav1.NewTime(ceilSecond(at)) })
+}
+
 // ceilSecond rounds up, because the API's times have no fractions and a pace must not come early.
 func ceilSecond(t time.Time) time.Time {
 	return t.Add(time.Second - 1).Truncate(time.Second).UTC()
@@ -48,7 +60,7 @@ func (v *View) podEvicted(at time.Time, e *events.PodEvicted) {
 	edit(v, m, func(m *Move) { m.Evicted, m.Refused, m.Message = at, time.Time{}, "" })
 	edit(v, d, func(d *Drain) { d.Progress = at; d.Evicted++ })
 	if d.Evicted == 0 {
-		edit(v, v.Starts.Get(d.Command), func(s *Start) { s.At = metav1.NewTime(ceilSecond(at)) })
+		v.restart(d, at)
 	}
 	if m.Workload.IsZero() {
 		return
@@ -195,9 +207,6 @@ func (v *View) drainEnded(e *events.DrainEnded) {
 	dropWhere(v, v.movesOf[d.Command], func(m *Move) bool { return !watched || m.Landed == "" || m.Evicted.IsZero() })
 	for _, m := range v.movesOf[d.Command] {
 		edit(v, m, func(m *Move) { m.Shape, m.Claims = nil, nil })
-	}
-	if d.Cordoned.IsZero() && e.Undone {
-		v.drop(ref(KindStart, d.Command)) // it disturbed nothing
 	}
 	v.drop(d.Ref())
 }

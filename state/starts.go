@@ -43,7 +43,7 @@ func byTime(a, b policy.Start) int {
 func (v *View) RecentStarts(pool string, p *events.Policy, now time.Time) []policy.Start {
 	starts := v.LoggedStarts(pool, p, now)
 	for i, s := range starts {
-		if d := v.Drains.Get(s.Command); d != nil && d.Active() && d.Evicted == 0 && !d.Vacant && now.After(s.At.Time) {
+		if d := v.Drains.Get(s.Command); d != nil && (d.Cordoned.IsZero() || d.Evicted == 0 && !d.Vacant) && now.After(s.At.Time) {
 			starts[i].At.Time = now
 		}
 	}

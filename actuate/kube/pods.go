@@ -62,6 +62,19 @@ func (w *Writer) Unsurge(ctx context.Context, pod actuate.Exact) error {
 	return explain(w.relabel(ctx, pod, giveBack), "unsurge Pod", pod.Key)
 }
 
+// Touch puts an annotation on the pod and takes it off again.
+func (w *Writer) Touch(ctx context.Context, pod actuate.Exact) error {
+	annotate := func(value *string) *metaPatch {
+		return &metaPatch{UID: types.UID(pod.UID), Annotations: map[string]*string{events.AnnotationTouch: value}}
+	}
+	err := w.relabel(ctx, pod, func(*corev1.Pod) (*metaPatch, error) { return annotate(&pod.Version), nil })
+	if err == nil {
+		namespace, name, _ := strings.Cut(pod.Key, "/")
+		_, err = send(ctx, w.rest.Patch(types.MergePatchType).Namespace(namespace).Resource("pods").Name(name), mergePatch{Metadata: *annotate(nil)})
+	}
+	return explain(err, "touch Pod", pod.Key)
+}
+
 func (w *Writer) readPod(ctx context.Context, want actuate.Exact) (*corev1.Pod, error) {
 	namespace, name, _ := strings.Cut(want.Key, "/")
 	pod, err := w.core.Pods(namespace).Get(ctx, name, metav1.GetOptions{})

@@ -128,6 +128,14 @@ func (c *Cluster) Unsurge(_ context.Context, which actuate.Exact) error {
 	return err
 }
 
+func (c *Cluster) Touch(_ context.Context, which actuate.Exact) error {
+	p, err := c.exactPod(which)
+	if err == nil {
+		c.versions[p.Ref()]++
+	}
+	return err
+}
+
 func (c *Cluster) SetStatus(_ context.Context, name string, status policy.Status) error {
 	if p := c.Truth.Policies.Get(name); p != nil {
 		edit(c, p, func(p *events.Policy) { p.Status = status })

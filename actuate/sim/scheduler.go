@@ -43,7 +43,7 @@ func (c *Cluster) schedule(p *events.Pod) {
 	if n == nil {
 		if !p.Unschedulable {
 			edit(c, p, func(p *events.Pod) { p.Unschedulable = true })
-			c.Note(Entry{Type: PodUnschedulable, Pod: p.Key})
+			c.Note(Entry{Type: PodUnschedulable, Pod: p.Key, Replaces: c.replaces[p.UID]})
 			c.After(batchWindow, c.provision)
 		}
 		return

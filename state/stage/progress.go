@@ -19,11 +19,13 @@ func Abandoned(v *state.View, m *state.Move, now time.Time) (bool, time.Time) {
 	if m.Owner.IsZero() {
 		return true, time.Time{}
 	}
-	if w := v.Workload(m.Workload); w != nil && w.Kind != events.KindJob {
-		live, _ := v.Count(m.Workload)
-		return live >= w.Replicas, time.Time{}
-	}
 	until := m.Gone.Add(successorWait)
+	if w := v.Workload(m.Workload); w != nil && w.Kind != events.KindJob {
+		// A pod that is starting may be the successor after all, if it was seen before the eviction was.
+		if live, ready := v.Count(m.Workload); live < w.Replicas || ready >= w.Replicas {
+			return live >= w.Replicas, time.Time{}
+		}
+	}
 	return !now.Before(until), until
 }
 

@@ -29,6 +29,7 @@ type Checker struct {
 	Breaches []string
 
 	selectors map[*events.PDB]labels.Selector
+	excused   []time.Time
 	drains    []*drain
 	seen      int // entries of the timeline
 }
@@ -83,6 +84,9 @@ func (c *Checker) remove(which actuate.Exact, call func() error) error {
 	if protection != "" && !c.pastDeadline(n) {
 		c.breach("pod %s was removed despite %s", p.Key, protection)
 	}
+	if c.lastReplica(p) && !c.isExcused(c.Now(), time.Minute) {
+		c.breach("pod %s was the last Ready replica of a workload that could have stayed up", p.Key)
+	}
 	d := c.drainOf(p.Node)
 	if d == nil || !n.Marks.Draining {
 		c.breach("pod %s was evicted from %s, which is not being drained", p.Key, p.Node)
@@ -95,6 +99,32 @@ func (c *Checker) remove(which actuate.Exact, call func() error) error {
 		d.waiting[p.Key] = true
 	}
 	return nil
+}
+
+// lastReplica reports whether the removal of a pod has left its Deployment with none Ready, although it allows a second copy.
+func (c *Checker) lastReplica(was *events.Pod) bool {
+	rs := c.Truth.Workload(was.Owner)
+	if !was.Ready || rs == nil || len(was.Claims) > 0 || c.Truth.Workload(rs.Owner) == nil || !c.Truth.Workload(rs.Owner).Surges {
+		return false
+	}
+	return !slices.ContainsFunc(c.Truth.Pods.All(), func(p *events.Pod) bool { return p.Owner == was.Owner && p.Ready && p.Deleted.IsZero() })
+}
+
+// Excuse says that something other than Replank has just taken room or
+// replicas. No read can rule that out for a write that is already on its way.
+func (c *Checker) Excuse() { c.excused = append(c.excused, c.Now()) }
+
+func (c *Checker) isExcused(at time.Time, within time.Duration) bool {
+	return slices.ContainsFunc(c.excused, func(mishap time.Time) bool { return at.Sub(mishap).Abs() < within })
+}
+
+// checkPlaces finds the successors of evicted pods that had no place to go.
+func (c *Checker) checkPlaces() {
+	for _, e := range c.Timeline {
+		if e.Type == sim.PodUnschedulable && e.Replaces != "" && !c.isExcused(e.Time, 5*time.Minute) {
+			c.Breaches = append(c.Breaches, fmt.Sprintf("%s pod %s was evicted with no place to go", e.Time.Format(time.TimeOnly), e.Replaces))
+		}
+	}
 }
 
 func (c *Checker) protection(p *events.Pod) string {
@@ -186,6 +216,7 @@ func (c *Checker) follow() {
 // Finish checks a world that has come to rest: nothing of Replank's is left
 // behind, and each node has a reason to be there.
 func (c *Checker) Finish(refusals []events.Refusal) {
+	c.checkPlaces()
 	explained := map[string]bool{}
 	for _, r := range refusals {
 		explained[r.Node] = r.Reason != "" && r.Object != "" && r.Message != ""
