@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -30,13 +31,18 @@ func newPlan() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan",
 		Short: "Show what Replank would do now, and why each other node stays",
-		Long:  "Plan reads a cluster or files and changes nothing. It treats every pool as handed over and enforced.",
+		Long:  "Plan reads a cluster, files or any point of a log, and changes nothing. It treats every pool as handed over and enforced.",
 		Example: `  replank plan
-  replank plan -f dump.yaml --drift all -o json`,
+  replank plan -f dump.yaml --drift all -o json
+  replank plan --log incident.replank --at 2027-01-06T12:00:00Z --since 1200`,
 		Args: cobra.NoArgs,
 	}
 	input, output := addOffline(cmd), addOutput(cmd)
+	since := cmd.Flags().String("since", "", "show what differs from this earlier time or pack number of the log")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *since != "" {
+			return planSince(cmd, input, *since, *output)
+		}
 		began := time.Now()
 		m, err := input.load(cmd)
 		if err != nil {
@@ -44,7 +50,7 @@ func newPlan() *cobra.Command {
 		}
 		v := m.view()
 		loaded := time.Now()
-		result := planOf(decide.Decide(v, m.now, decide.Options{Version: version(), Assumed: true}))
+		result := planOf(m.decide(v))
 		result.Stats = planStats{loaded.Sub(began).Seconds(), time.Since(loaded).Seconds()}
 		if *output == asJSON {
 			return cmp.Or(writeJSON(cmd.OutOrStdout(), result), m.faults())
@@ -52,6 +58,25 @@ func newPlan() *cobra.Command {
 		return cmp.Or(result.print(cmd.OutOrStdout()), m.faults())
 	}
 	return cmd
+}
+
+func planSince(cmd *cobra.Command, input *offline, since string, output format) error {
+	if len(input.files) > 0 {
+		return errors.New("--since compares two points of a log, so it does not go with -f")
+	}
+	input.installed = true // unless another log is named
+	from, err := input.recall(cmd, "--since", since)
+	if err != nil {
+		return err
+	}
+	to, err := input.load(cmd)
+	if err != nil {
+		return err
+	}
+	if output == asJSON {
+		return writeJSON(cmd.OutOrStdout(), diffPlans(from, to))
+	}
+	return diffPlans(from, to).print(cmd.OutOrStdout())
 }
 
 func planOf(d decide.Decision) planResult {

@@ -4,6 +4,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -17,8 +18,13 @@ import (
 
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "replank",
-		Short:         "Replace the nodes of a Kubernetes cluster, safely and for less money",
+		Use:   "replank",
+		Short: "Replace the nodes of a Kubernetes cluster, safely and for less money",
+		Long: `Replank runs beside Karpenter and takes over its voluntary disruption: AMI rollouts, drift, empty nodes,
+consolidation and expiry. Simulate, explain, lint and plan need nothing installed in a cluster, and change nothing.`,
+		Example: `  replank demo
+  replank simulate --drift all
+  replank lint`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -30,11 +36,19 @@ func newRoot() *cobra.Command {
 		newRun(),
 		newPlan(),
 		newSimulate(),
+		newExplain(),
+		newLint(),
+		newStatus(),
 		newPause(),
 		newResume(),
 		newAbort(),
 		newApprove(),
 		newReplace(),
+		newHistory(),
+		newReplay(),
+		newExport(),
+		newReport(),
+		newEvents(),
 		newVersion(),
 	)
 	return root
@@ -46,18 +60,33 @@ func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)
-	return Run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+	return runAs(ctx, os.Args[0], os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
 }
+
+// exitError is a failure with an exit code of its own.
+type exitError struct {
+	code    int
+	message string
+}
+
+func (e exitError) Error() string { return e.message }
 
 // Run runs one command line and returns its exit code.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	return runAs(ctx, "replank", args, stdin, stdout, stderr)
+}
+
+func runAs(ctx context.Context, program string, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := newRoot()
-	root.SetArgs(append([]string{}, args...)) // cobra reads os.Args if given nil
+	root.SetArgs(adapt(root, program, args))
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	if err := root.ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(stderr, "replank:", printable(oneLine(err.Error())))
+		if exit, special := errors.AsType[exitError](err); special {
+			return exit.code
+		}
 		return 1
 	}
 	return 0

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path"
-	"slices"
 	"strings"
 	"time"
 
@@ -15,9 +13,9 @@ import (
 
 	"github.com/replank/replank/actuate/sim"
 	"github.com/replank/replank/cmd/simulation"
-	"github.com/replank/replank/events"
 	"github.com/replank/replank/events/archive"
 	"github.com/replank/replank/state"
+	"github.com/replank/replank/state/history"
 )
 
 // worldFlags say how the simulated cluster behaves.
@@ -73,6 +71,7 @@ func newSimulate() *cobra.Command {
 		Use:   "simulate",
 		Short: "Forecast the finish time, evictions, cost and blockers",
 		Long: `Simulate runs Replank against a simulated copy of a cluster, and changes nothing.
+With --drift all it forecasts the next AMI rollout.
 It treats every pool as handed over and enforced.`,
 		Example: `  replank simulate --drift all
   replank simulate -f dump.yaml --bad-image ami-0123=crashes-pods -o json`,
@@ -80,6 +79,7 @@ It treats every pool as handed over and enforced.`,
 	}
 	input, output, world := addOffline(cmd), addOutput(cmd), addWorld(cmd)
 	record := cmd.Flags().String("record", "", "write the log to this `FILE`, in the format of replank export")
+	drawing := cmd.Flags().String("report", "", "draw the forecast in this HTML `FILE`, as replank report does")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := world.check(); err != nil {
 			return err
@@ -91,7 +91,8 @@ It treats every pool as handed over and enforced.`,
 		world.Start = m.now
 		log := simulation.NewMemory()
 		loop := simulation.New(sim.New(m.facts, world.Options), log, version())
-		if err := recording(*record, log, func() error { return loop.Run(cmd.Context(), world.until(m.now)) }); err != nil {
+		run := func() error { return loop.Run(cmd.Context(), world.until(m.now)) }
+		if err := recording(*record, log, func() error { return reporting(*drawing, log, run) }); err != nil {
 			return err
 		}
 		if *output == asJSON {
@@ -111,7 +112,7 @@ func recording(name string, log *simulation.Memory, run func() error) error {
 	if err != nil {
 		return fmt.Errorf("--record: %w", err)
 	}
-	writer, err := archive.NewWriter(file, archive.Header{Version: version(), Simulated: true})
+	writer, err := history.NewWriter(file, archive.Header{Version: version(), Simulated: true}, state.NewView())
 	if err == nil {
 		log.Record = writer.Pack
 		err = run()
@@ -120,55 +121,4 @@ func recording(name string, log *simulation.Memory, run func() error) error {
 		err = writer.Close()
 	}
 	return errors.Join(err, file.Close())
-}
-
-func printForecast(out io.Writer, f simulation.Forecast) error {
-	p, s := newPage(out), f.Summary
-	took := time.Duration(s.DurationSeconds) * time.Second
-	switch {
-	case len(f.Timeline) == 0:
-		p.row("Nothing is launched, evicted or deleted.")
-	case s.Complete:
-		p.row(fmt.Sprintf("Done after %s, at %s.", took, s.Finish.Format(time.RFC3339)))
-	default:
-		p.row(fmt.Sprintf("Not done. The last change comes after %s, at %s.", took, s.Finish.Format(time.RFC3339)))
-	}
-	if len(f.Timeline) > 0 {
-		p.row(fmt.Sprintf("Waves: %d. Nodes launched: %d, deleted: %d. Evictions: %d, of %d pods.", s.Waves, s.NodesLaunched, s.NodesDeleted, s.Evictions, s.Pods))
-	}
-	percent := func(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
-	cost := func(dollars float64) string {
-		if s.CostFloor == 0 {
-			return fmt.Sprintf("$%.2f/h", dollars)
-		}
-		return fmt.Sprintf("$%.2f/h (%+.0f%%)", dollars, 100*(dollars/s.CostFloor-1))
-	}
-	p.row()
-	p.row("", "BEFORE", "AFTER", "FLOOR")
-	p.row("Nodes", fmt.Sprint(s.NodesBefore), fmt.Sprint(s.NodesAfter), "")
-	p.row("Cost", cost(s.CostBefore), cost(s.CostAfter), fmt.Sprintf("$%.2f/h", s.CostFloor))
-	p.row("CPU requested", percent(s.CPUBefore), percent(s.CPUAfter), "")
-	p.row("Memory requested", percent(s.MemoryBefore), percent(s.MemoryAfter), "")
-	if s.NodesUnpriced > 0 {
-		p.row(fmt.Sprintf("The costs leave out %d nodes that the catalog has no price for.", s.NodesUnpriced))
-	}
-	if s.PodsUnschedulable > 0 {
-		p.row(fmt.Sprintf("%d pods have to wait for a node.", s.PodsUnschedulable))
-	}
-	if len(s.Outages) > 0 {
-		p.row()
-		p.row("Left with no Ready pod for a time: " + strings.Join(s.Outages, ", "))
-	}
-	for _, halt := range s.Halts {
-		p.row()
-		p.row("The rollout of " + halt.NodePool + " halts: " + halt.Message)
-	}
-	blockers := slices.DeleteFunc(slices.Clone(f.Refusals), func(r events.Refusal) bool { return r.Wants == "" || r.Reason == state.RolloutHalted })
-	if len(blockers) > 0 {
-		p.row()
-		p.row(fmt.Sprintf("Still to go (%d)", len(blockers)))
-		p.refusals(blockers)
-	}
-	p.warnings(f.Warnings)
-	return p.Flush()
 }

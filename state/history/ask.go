@@ -18,6 +18,7 @@ type Index interface {
 
 // Question asks for what happened to something between two points.
 type Question struct {
+	// Subject is empty for the course of every rollout.
 	Subject Subject
 	// Name is NAMESPACE/NAME for a pod or a workload, and POOL or POOL/REVISION for a rollout.
 	Name     string
@@ -50,8 +51,13 @@ func Ask(ctx context.Context, index Index, q Question) ([]Entry, error) {
 		}
 		answer = append(answer, found...)
 	}
-	slices.SortFunc(answer, Compare)
-	return slices.CompactFunc(answer, func(a, b Entry) bool { return Compare(a, b) == 0 }), nil
+	return Ordered(answer), nil
+}
+
+// Ordered sorts entries and drops repeats.
+func Ordered(entries []Entry) []Entry {
+	slices.SortFunc(entries, Compare)
+	return slices.CompactFunc(entries, func(a, b Entry) bool { return Compare(a, b) == 0 })
 }
 
 // causesOf leaves out of a node's history the drains of the other nodes that its pods came from.
@@ -70,6 +76,8 @@ func (q Question) covers(e Entry) bool {
 func (q Question) keys(ctx context.Context, index Index) ([]Key, error) {
 	name := q.Name
 	switch slashes := strings.Count(name, "/"); {
+	case q.Subject == "":
+		return []Key{everyRollout}, nil
 	case q.Subject == Rollout:
 		span, err := FindRollout(ctx, index, name)
 		return []Key{About(Rollout, span.Name)}, err
@@ -82,11 +90,6 @@ func (q Question) keys(ctx context.Context, index Index) ([]Key, error) {
 	return []Key{About(q.Subject, name)}, nil
 }
 
-// Rollouts returns the start of every rollout, in order.
-func Rollouts(ctx context.Context, index Index) ([]Entry, error) {
-	return index.Find(ctx, []Key{everyRollout})
-}
-
 // Span is the packs of one rollout: from the change that caused it to the last thing that came of it.
 type Span struct {
 	Name, Pool  string
@@ -95,7 +98,7 @@ type Span struct {
 
 // FindRollout takes POOL/REVISION, or POOL for its latest rollout.
 func FindRollout(ctx context.Context, index Index, name string) (Span, error) {
-	starts, err := Rollouts(ctx, index)
+	starts, err := index.Find(ctx, []Key{everyRollout})
 	if err != nil {
 		return Span{}, err
 	}

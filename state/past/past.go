@@ -57,6 +57,14 @@ func ParsePoint(text string) (Point, error) {
 	return Point{Time: at.UTC()}, nil
 }
 
+// Before is the latest point that lies before this one, or the start.
+func (p Point) Before() Point {
+	if p.Time.IsZero() {
+		return Point{Seq: max(p.Seq, 1) - 1}
+	}
+	return Point{Time: p.Time.Add(-time.Nanosecond)}
+}
+
 // Covers reports whether what has this number and time lies at or before the point.
 func (p Point) Covers(seq events.Seq, at time.Time) bool {
 	if p.Time.IsZero() {
