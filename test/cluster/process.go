@@ -27,6 +27,13 @@ func (c *Cluster) Spawn(program string, args ...string) (*Process, error) {
 	return c.spawn(c.Command(context.Background(), program, args...))
 }
 
+// SpawnWith is [Cluster.Spawn] with more environment variables, each as NAME=VALUE.
+func (c *Cluster) SpawnWith(env []string, program string, args ...string) (*Process, error) {
+	cmd := c.Command(context.Background(), program, args...)
+	cmd.Env = append(cmd.Env, env...)
+	return c.spawn(cmd)
+}
+
 func (c *Cluster) spawn(cmd *exec.Cmd) (*Process, error) {
 	name := filepath.Base(cmd.Path)
 	p := &Process{cmd: cmd, log: c.path(name + ".log"), exited: make(chan struct{})}
