@@ -101,6 +101,8 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: replank-read}
 subjects:
   - {kind: ServiceAccount, name: replank, namespace: replank}
+  - {kind: ServiceAccount, name: replank-ingest, namespace: replank}
+  - {kind: ServiceAccount, name: replank-actuator, namespace: replank}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -109,3 +111,94 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: replank-write}
 subjects:
   - {kind: ServiceAccount, name: replank, namespace: replank}
+  - {kind: ServiceAccount, name: replank-actuator, namespace: replank}
+---
+# The rest is for roles in separate processes, with --lease-namespace replank and the default --cluster.
+# The Leases are made here, because the right to create one cannot be limited to its name.
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: replank-ingest, namespace: replank}
+---
+apiVersion: coordination.k8s.io/v1
+kind: Lease
+metadata: {name: replank-default-ingest, namespace: replank}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: replank-ingest, namespace: replank}
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [replank-default-ingest], verbs: [get, update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: replank-ingest, namespace: replank}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: replank-ingest}
+subjects:
+  - {kind: ServiceAccount, name: replank, namespace: replank}
+  - {kind: ServiceAccount, name: replank-ingest, namespace: replank}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: replank-projector, namespace: replank}
+---
+apiVersion: coordination.k8s.io/v1
+kind: Lease
+metadata: {name: replank-default-projector, namespace: replank}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: replank-projector, namespace: replank}
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [replank-default-projector], verbs: [get, update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: replank-projector, namespace: replank}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: replank-projector}
+subjects:
+  - {kind: ServiceAccount, name: replank, namespace: replank}
+  - {kind: ServiceAccount, name: replank-projector, namespace: replank}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: replank-decider, namespace: replank}
+---
+apiVersion: coordination.k8s.io/v1
+kind: Lease
+metadata: {name: replank-default-decider, namespace: replank}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: replank-decider, namespace: replank}
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [replank-default-decider], verbs: [get, update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: replank-decider, namespace: replank}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: replank-decider}
+subjects:
+  - {kind: ServiceAccount, name: replank, namespace: replank}
+  - {kind: ServiceAccount, name: replank-decider, namespace: replank}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: replank-actuator, namespace: replank}
+---
+apiVersion: coordination.k8s.io/v1
+kind: Lease
+metadata: {name: replank-default-actuator, namespace: replank}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: replank-actuator, namespace: replank}
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [replank-default-actuator], verbs: [get, update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: replank-actuator, namespace: replank}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: replank-actuator}
+subjects:
+  - {kind: ServiceAccount, name: replank, namespace: replank}
+  - {kind: ServiceAccount, name: replank-actuator, namespace: replank}

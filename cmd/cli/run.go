@@ -17,12 +17,14 @@ import (
 	"github.com/replank/replank/events/journal"
 )
 
+const defaultDataDir = "replank-data"
+
 // runFlags holds those of run's flags that are not yet in the form that live takes.
 type runFlags struct {
-	options                      live.Options
-	config                       kubeconfig
-	roles                        []string
-	logSize, logLevel, logFormat string
+	options                                  live.Options
+	config                                   kubeconfig
+	roles                                    []string
+	logSize, eventsSize, logLevel, logFormat string
 }
 
 func newRun() *cobra.Command {
@@ -32,7 +34,8 @@ func newRun() *cobra.Command {
 		Short: "Run the controller",
 		Long: "Run the controller: by default all roles in one process, with NATS embedded.\n" +
 			"It only observes, until a NodePool is handed over and its DisruptionPolicy says Enforce.",
-		Args: cobra.NoArgs,
+		Example: `  replank run --data /var/lib/replank`,
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := f.complete(cmd.ErrOrStderr()); err != nil {
 				return err
@@ -44,7 +47,7 @@ func newRun() *cobra.Command {
 	f.config = addKubeconfig(cmd)
 	flags, o := cmd.Flags(), &f.options
 	flags.StringSliceVar(&f.roles, "role", strings.Split(live.AllRoles.String(), ","), "the roles to run")
-	flags.StringVar(&o.Log.DataDir, "data", "replank-data", "folder for the projection and for embedded NATS")
+	flags.StringVar(&o.Log.DataDir, "data", defaultDataDir, "folder for the projection and for embedded NATS")
 	flags.StringVar(&o.Log.Journal.Cluster, "cluster", journal.DefaultCluster, "this cluster's name among the logs on one NATS")
 	flags.StringVar(&f.logSize, "log-size", "", "limit of the event log before compression, such as 20Gi (default: as it is, or 8Gi for a new log)")
 	flags.StringVar(&o.Catalog, "catalog", "", "file of instance types and prices, to use in place of AWS")
@@ -56,8 +59,22 @@ func newRun() *cobra.Command {
 	flags.IntVar(&o.Log.Port, "nats-port", 0, "loopback port of embedded NATS (default: any free one)")
 	flags.IntVar(&o.Log.Journal.Replicas, "nats-replicas", 0, "copies of a new log (default: 3 on a NATS cluster, else 1)")
 	addNATSFlags(flags, &o.Log.NATS)
+	flags.StringVar(&o.LeaseNamespace, "lease-namespace", "", "with --nats, do each role's work only while holding its Lease in this namespace")
+	f.addSubscriberFlags(flags)
 	cmd.MarkFlagsMutuallyExclusive("nats", "nats-port")
 	return cmd
+}
+
+func (f *runFlags) addSubscriberFlags(flags *pflag.FlagSet) {
+	s := &f.options.Subscribers
+	s.Mirror.User, s.Mirror.Password = os.Getenv("NATS_MIRROR_USER"), os.Getenv("NATS_MIRROR_PASSWORD")
+	f.options.Log.SubscriberPassword = os.Getenv("NATS_SUBSCRIBER_PASSWORD")
+	s.Webhook.Secrets = strings.Fields(os.Getenv("REPLANK_WEBHOOK_SECRET"))
+	flags.StringVar(&f.eventsSize, "events-size", "", "how much of the public events to keep, before compression (default: as it is, or 256Mi at first)")
+	flags.StringVar(&s.Mirror.Creds, "nats-mirror-creds", "", "NATS credentials file for the subscribers' account; see also NATS_MIRROR_USER and NATS_MIRROR_PASSWORD")
+	flags.StringVar(&s.Webhook.URL, "webhook", "", "URL to post the public events to; see also REPLANK_WEBHOOK_URL and REPLANK_WEBHOOK_SECRET")
+	flags.StringSliceVar(&s.Webhook.Filter.Types, "webhook-type", nil, "post only these types, such as rollout or node.blocked")
+	flags.StringSliceVar(&s.Webhook.Filter.Pools, "webhook-pool", nil, "post only the events of these NodePools")
 }
 
 // addNATSFlags takes the user and password from the environment, where ps does not show them.
@@ -79,15 +96,29 @@ func (f *runFlags) complete(stderr io.Writer) (err error) {
 	if o.Logger, err = newLogger(stderr, f.logLevel, f.logFormat); err != nil {
 		return err
 	}
-	size, err := resource.ParseQuantity(cmp.Or(f.logSize, "0"))
-	if err != nil || f.logSize != "" && size.Value() < journal.MaxPack {
-		return fmt.Errorf("--log-size: %q is not a size such as 512Mi or 20Gi", f.logSize)
+	if o.Log.Journal.MaxBytes, err = parseSize("--log-size", f.logSize); err != nil {
+		return err
 	}
-	o.Log.Journal.MaxBytes = size.Value()
-	if o.Roles.NeedCluster() {
+	if o.Subscribers.MaxBytes, err = parseSize("--events-size", f.eventsSize); err != nil {
+		return err
+	}
+	o.Subscribers.Webhook.URL = cmp.Or(o.Subscribers.Webhook.URL, os.Getenv("REPLANK_WEBHOOK_URL"))
+	if o.Log.NATS.URL == "" {
+		o.LeaseNamespace = "" // the lock on the data folder already allows only one process
+	}
+	if o.Roles.NeedCluster() || o.LeaseNamespace != "" {
 		o.Config, err = f.config.restConfig()
 	}
 	return err
+}
+
+// parseSize gives zero for a flag that is not set.
+func parseSize(flag, text string) (int64, error) {
+	size, err := resource.ParseQuantity(cmp.Or(text, "0"))
+	if err != nil || text != "" && size.Value() < journal.MinBytes {
+		return 0, fmt.Errorf("%s: %q is not a size of 2Mi or more, such as 512Mi or 20Gi", flag, text)
+	}
+	return size.Value(), nil
 }
 
 func newLogger(out io.Writer, levelName, format string) (*slog.Logger, error) {

@@ -27,14 +27,28 @@ func deadline(t *testing.T) context.Context {
 	return ctx
 }
 
-func newProcess(t *testing.T, roles ...Role) *process {
-	p := &process{Options: Options{Roles: roles, Logger: slog.New(slog.DiscardHandler)}, metrics: newMetrics("test"), listing: make(chan struct{})}
-	var err error
-	p.log, err = OpenLog(deadline(t), LogOptions{DataDir: t.TempDir(), Journal: journal.Options{Create: true}, Observe: p.observe})
+var quiet = slog.New(slog.DiscardHandler)
+
+// newSession has its roles count as active, and runs none of them.
+func newSession(t *testing.T, roles ...Role) *session {
+	p := newProcess(Options{Roles: roles, Log: LogOptions{DataDir: t.TempDir()}, Logger: quiet})
+	log, err := OpenLog(deadline(t), p.Log)
 	must(t, err)
-	t.Cleanup(func() { must(t, p.log.Close()) })
-	return p
+	t.Cleanup(func() { must(t, log.Close()) })
+	for _, role := range roles {
+		p.active[role].Store(true)
+	}
+	p.session.Store(&session{process: p, log: log})
+	return p.session.Load()
 }
+
+func (s *session) vouch(t *testing.T, current func() bool) (stop func()) {
+	stop, err := s.log.Journal.Vouch(current)
+	must(t, err)
+	return stop
+}
+
+func always() bool { return true }
 
 var morning = time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC)
 
@@ -46,7 +60,7 @@ func add(t *testing.T, log state.Log, lane events.Lane, news ...events.Event) {
 }
 
 func TestWorkersDoNotTrustAnEarlierRunsView(t *testing.T) {
-	ctx, p := deadline(t), newProcess(t, AllRoles...)
+	ctx, p := deadline(t), newSession(t, AllRoles...)
 	add(t, p.log, events.LaneCluster, &events.Source{Name: events.SourceCluster})
 	if p.ready(ctx) == nil {
 		t.Error("ready on the earlier run's view")
@@ -56,25 +70,27 @@ func TestWorkersDoNotTrustAnEarlierRunsView(t *testing.T) {
 	go func() {
 		done <- p.drive(ctx, worker{Decider, func(context.Context) (time.Time, error) {
 			p.log.Read(func(v *state.View) { stale = v.Stale() })
-			return time.Time{}, journal.ErrFull
+			return time.Time{}, &journal.BrokenError{Cause: journal.ErrGap}
 		}})
 	}()
 	feed, known := p.newFeed()
+	p.vouch(t, feed.current)
 	for _, e := range []events.Event{&events.Node{Name: "a"}, &events.Node{Name: "b"}, &events.Source{Name: events.SourceCluster, Problem: "listing"}} {
 		must(t, feed.emit(ctx, events.LaneCluster, events.Stamp(morning, e)))
 	}
-	if err := <-done; !errors.Is(err, journal.ErrFull) || stale != "listing" || len(known) != 1 {
+	if err := <-done; !errors.Is(err, journal.ErrGap) || stale != "listing" || len(known) != 1 {
 		t.Errorf("ended with %v, having first seen the problem %q; %d facts were known", err, stale, len(known))
 	}
 }
 
 func TestWhatMakesAWorkerStepAgain(t *testing.T) {
-	ctx, p := deadline(t), newProcess(t, Decider)
-	close(p.listing)
+	ctx, p := deadline(t), newSession(t, Decider)
+	p.vouch(t, always)
 	var due time.Time
 	script := []func() (time.Time, error){
 		func() (time.Time, error) { return time.Time{}, events.ErrConflict },
 		func() (time.Time, error) { return time.Time{}, errors.New("the API server is busy") },
+		func() (time.Time, error) { return time.Time{}, journal.ErrFull },
 		func() (time.Time, error) {
 			add(t, p.log, events.LaneCluster, &events.Node{Name: "a"})
 			return time.Time{}, nil
@@ -101,9 +117,10 @@ func TestWhatMakesAWorkerStepAgain(t *testing.T) {
 }
 
 func TestFeedNoticesARivalAndSaysFarewell(t *testing.T) {
-	ctx, p := deadline(t), newProcess(t, Ingest)
+	ctx, p := deadline(t), newSession(t, Ingest)
 	first, _ := p.newFeed()
 	second, _ := p.newFeed()
+	p.vouch(t, first.current)
 	inSync := events.Stamp(morning, &events.Source{Name: events.SourceCluster})
 	must(t, first.emit(ctx, events.LaneCluster, inSync))
 	must(t, p.ready(ctx))

@@ -39,7 +39,7 @@ func (p *process) endpoints() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(p.metrics.registry, promhttp.HandlerOpts{}))
 	// An outage elsewhere does not fail liveness, since a restart would not end it.
-	mux.Handle("GET /healthz", probe(func(context.Context) error { return p.log.Err() }))
+	mux.Handle("GET /healthz", probe(func(context.Context) error { return p.alive() }))
 	mux.Handle("GET /readyz", probe(p.ready))
 	return mux
 }
@@ -54,17 +54,26 @@ func probe(check func(context.Context) error) http.HandlerFunc {
 	}
 }
 
+// alive allows for a log that is being opened, or opened again.
+func (p *process) alive() error {
+	if s := p.session.Load(); s != nil {
+		return s.log.Err()
+	}
+	return nil
+}
+
 // ready says why nothing could be decided on this process's view now.
 func (p *process) ready(ctx context.Context) (err error) {
-	if !p.hasListed() {
-		return errors.New("ingest has not begun to list the cluster")
+	s := p.session.Load()
+	if s == nil {
+		return errors.New("the log is being opened")
 	}
 	ctx, cancel := context.WithTimeout(ctx, readyTimeout)
 	defer cancel()
-	if err := p.log.Sync(ctx); err != nil {
-		return fmt.Errorf("the view has not reached the end of the log: %w", err)
+	if err := s.sync(ctx); err != nil {
+		return fmt.Errorf("the view is not current: %w", err)
 	}
-	p.log.Read(func(v *state.View) {
+	s.log.Read(func(v *state.View) {
 		if problem := v.Stale(); problem != "" {
 			err = errors.New(problem)
 		}

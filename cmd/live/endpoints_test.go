@@ -10,15 +10,15 @@ import (
 	"github.com/replank/replank/events"
 )
 
-func fetch(p *process, path string) (int, string) {
+func fetch(p *session, path string) (int, string) {
 	response := httptest.NewRecorder()
 	p.endpoints().ServeHTTP(response, httptest.NewRequest(http.MethodGet, path, nil))
 	return response.Code, response.Body.String()
 }
 
 func TestProbes(t *testing.T) {
-	p := newProcess(t, Decider)
-	close(p.listing)
+	p := newSession(t, Decider)
+	p.vouch(t, always)
 	want := func(path string, code int, part string) {
 		t.Helper()
 		if got, body := fetch(p, path); got != code || !strings.Contains(body, part) {
@@ -34,8 +34,8 @@ func TestProbes(t *testing.T) {
 }
 
 func TestMetrics(t *testing.T) {
-	p := newProcess(t, AllRoles...)
-	p.metrics.registry.MustRegister(viewCollector{log: p.log, now: func() time.Time { return morning.Add(time.Hour) }})
+	p := newSession(t, AllRoles...)
+	p.now = func() time.Time { return morning.Add(time.Hour) }
 	inPool := map[string]string{events.LabelNodePool: "web"}
 	add(t, p.log, events.LaneCluster,
 		&events.NodePool{Name: "web", Pause: &events.Request{}},

@@ -36,8 +36,9 @@ var (
 
 // viewCollector reads gauges at each scrape, in one pass over the nodes.
 type viewCollector struct {
-	log state.Log
-	now func() time.Time
+	// read lends no view while the process has none to report on.
+	read func(func(*state.View))
+	now  func() time.Time
 }
 
 // Describe sends nothing, since the series come and go with the pools.
@@ -45,7 +46,7 @@ func (viewCollector) Describe(chan<- *prometheus.Desc) {}
 
 func (c viewCollector) Collect(out chan<- prometheus.Metric) {
 	values := readings{}
-	c.log.Read(func(v *state.View) {
+	c.read(func(v *state.View) {
 		values.readPools(v)
 		values.readNodes(v, c.now())
 		values.readCommands(v)

@@ -26,6 +26,8 @@ type LogOptions struct {
 	Port    int
 	DataDir string
 	Journal journal.Options
+	// SubscriberPassword is for embedded NATS, as NATS.Password then is. Each is random if it is empty.
+	SubscriberPassword string
 	// Project keeps the view in the data folder, as the projector does.
 	Project bool
 	// Observe is that of follow.Options.
@@ -33,20 +35,28 @@ type LogOptions struct {
 	Logger  *slog.Logger
 }
 
-// Log is a state.Log on JetStream, with everything that it runs on. Nothing in
-// it compares a record's time with the clock, so records may carry virtual time.
+// Log is a state.Log on JetStream. Nothing in it compares a record's time with
+// the clock, so records may carry virtual time. Its view stays readable after Close.
 type Log struct {
 	*follow.Follower
 	Journal *journal.Journal
-	closers []func() error
+	closers closers
 }
+
+// Close stops following, and ends whatever was started for this log alone.
+func (l *Log) Close() error { return errors.Join(l.Follower.Close(), l.closers.close()) }
 
 // OpenLog returns as soon as the view is following. Sync waits for it to catch up.
 func OpenLog(ctx context.Context, options LogOptions) (*Log, error) {
-	l := &Log{}
-	if err := l.open(ctx, options); err != nil {
-		return nil, errors.Join(err, l.Close())
+	s, err := openStorage(options)
+	if err != nil {
+		return nil, err
 	}
+	l, err := s.follow(ctx)
+	if err != nil {
+		return nil, errors.Join(err, s.close())
+	}
+	l.closers = s.closers
 	return l, nil
 }
 
@@ -56,63 +66,84 @@ func OpenTemporaryLog(ctx context.Context) (*Log, error) {
 	if err != nil {
 		return nil, fmt.Errorf("make a temporary data folder: %w; set TMPDIR to a writable folder", err)
 	}
-	l := &Log{closers: []func() error{func() error { return os.RemoveAll(dir) }}}
-	if err := l.open(ctx, LogOptions{DataDir: dir, Project: true, Journal: journal.Options{Create: true}}); err != nil {
-		return nil, errors.Join(err, l.Close())
+	remove := func() error { return os.RemoveAll(dir) }
+	l, err := OpenLog(ctx, LogOptions{DataDir: dir, Project: true, Journal: journal.Options{Create: true}})
+	if err != nil {
+		return nil, errors.Join(err, remove())
 	}
+	l.closers = slices.Insert(l.closers, 0, remove)
 	return l, nil
 }
 
-func (l *Log) open(ctx context.Context, options LogOptions) (err error) {
-	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
-	following := follow.Options{Observe: options.Observe, Logger: options.Logger}
-	if options.Project || options.NATS.URL == "" {
-		folder, err := store.Lock(options.DataDir)
-		if err != nil {
-			return err
-		}
-		l.closers = append(l.closers, folder.Unlock)
-		if options.Project {
-			following.Folder = folder
-		}
-	}
-	conn, err := l.connect(options)
-	if err != nil {
-		return err
-	}
-	l.onClose(conn.Close)
-	options.Journal.Logger = options.Logger
-	if l.Journal, err = journal.Open(ctx, conn, options.Journal); err != nil {
-		return err
-	}
-	if l.Follower, err = follow.Start(ctx, l.Journal, following); err != nil {
-		return err
-	}
-	l.closers = append(l.closers, l.Follower.Close)
-	return nil
+// storage is the data folder and NATS, which outlast any one log.
+type storage struct {
+	LogOptions
+	closers
+	folder *store.Folder
+	// server is nil with an outside NATS.
+	server *embedded.Server
+	conn   *nats.Conn
 }
 
-func (l *Log) connect(options LogOptions) (*nats.Conn, error) {
-	if options.NATS.URL != "" {
-		return journal.Connect(options.NATS, options.Logger)
+func openStorage(options LogOptions) (*storage, error) {
+	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
+	options.Journal.Logger = options.Logger
+	s := &storage{LogOptions: options}
+	if err := s.open(); err != nil {
+		return nil, errors.Join(err, s.close())
 	}
-	server, err := embedded.Start(embedded.Options{Dir: options.DataDir, Port: options.Port, Logger: options.Logger})
+	s.onClose(s.conn.Close)
+	return s, nil
+}
+
+func (s *storage) open() (err error) {
+	if s.Project || s.NATS.URL == "" {
+		if s.folder, err = store.Lock(s.DataDir); err != nil {
+			return err
+		}
+		s.closers = append(s.closers, s.folder.Unlock)
+	}
+	if s.NATS.URL != "" {
+		s.conn, err = journal.Connect(s.NATS, s.Logger)
+		return err
+	}
+	options := embedded.Options{
+		Dir: s.DataDir, Cluster: s.Journal.Cluster, Port: s.Port, Logger: s.Logger, Password: s.NATS.Password, SubscriberPassword: s.SubscriberPassword,
+	}
+	if s.server, err = embedded.Start(options); err != nil {
+		return err
+	}
+	s.onClose(s.server.Close)
+	s.conn, err = s.server.Connect()
+	return err
+}
+
+// follow opens the log as it is now.
+func (s *storage) follow(ctx context.Context) (*Log, error) {
+	j, err := journal.Open(ctx, s.conn, s.Journal)
 	if err != nil {
 		return nil, err
 	}
-	l.onClose(server.Close)
-	return server.Connect()
+	options := follow.Options{Observe: s.Observe, Logger: s.Logger}
+	if s.Project {
+		options.Folder = s.folder
+	}
+	follower, err := follow.Start(ctx, j, options)
+	if err != nil {
+		return nil, err
+	}
+	return &Log{Follower: follower, Journal: j}, nil
 }
 
-func (l *Log) onClose(stop func()) {
-	l.closers = append(l.closers, func() error { stop(); return nil })
-}
+// closers run in the reverse of the order in which they were added.
+type closers []func() error
 
-// Close stops everything, in the reverse of the order in which it started. The view stays readable.
-func (l *Log) Close() (err error) {
-	for _, closeOne := range slices.Backward(l.closers) {
+func (c *closers) onClose(stop func()) { *c = append(*c, func() error { stop(); return nil }) }
+
+func (c *closers) close() (err error) {
+	for _, closeOne := range slices.Backward(*c) {
 		err = errors.Join(err, closeOne())
 	}
-	l.closers = nil
+	*c = nil
 	return err
 }

@@ -25,6 +25,10 @@ type metrics struct {
 	stepDuration                    *prometheus.HistogramVec
 	junk                            prometheus.Counter
 	logBytes, logLimit, logLag      prometheus.Gauge
+
+	active                             *prometheus.GaugeVec
+	recoveries, deliveries             *prometheus.CounterVec
+	snapshots, snapshotBytes, relayLag prometheus.Gauge
 }
 
 func newMetrics(version string) *metrics {
@@ -60,13 +64,24 @@ func newMetrics(version string) *metrics {
 		logBytes: gauge("log_bytes", "Size of the log before compression.").WithLabelValues(),
 		logLimit: gauge("log_limit_bytes", "Size at which the log is full.").WithLabelValues(),
 		logLag:   gauge("log_lag_packs", "Packs of the log that this process has yet to fold.").WithLabelValues(),
+
+		active:        gauge("role_active", "1 while this process does a role's work, and 0 while it stands by.", "role"),
+		recoveries:    counter("log_recoveries_total", "Times that the log had to be opened again.", "cause"),
+		deliveries:    counter("webhook_attempts_total", "Attempts to post an event.", "result"),
+		snapshots:     gauge("snapshots", "Snapshots kept.").WithLabelValues(),
+		snapshotBytes: gauge("snapshot_bytes", "Their compressed size.").WithLabelValues(),
+		relayLag:      gauge("relay_lag_packs", "Packs of the log whose public events are not out yet.").WithLabelValues(),
 	}
 }
 
 func (m *metrics) measureLog(usage journal.Usage, folded events.Seq) {
 	m.logBytes.Set(float64(usage.Bytes))
 	m.logLimit.Set(float64(usage.Limit))
-	m.logLag.Set(float64(usage.Last - min(folded, usage.Last)))
+	m.logLag.Set(lag(usage, folded))
+}
+
+func lag(usage journal.Usage, at events.Seq) float64 {
+	return float64(usage.Last - min(at, usage.Last))
 }
 
 // count takes the view from before the event's pack, by which it leaves out repeated outcomes.

@@ -11,13 +11,13 @@ import (
 )
 
 // observe logs and counts each command and outcome once it is in the log. A
-// process reports the lanes of its own roles, so that a sum over processes is right.
+// process reports the lanes of its active roles, so that a sum over processes is right.
 func (p *process) observe(log state.Log, entry journal.Entry) {
 	if entry.Junk {
 		p.metrics.junk.Inc()
 	}
 	pack := entry.Pack
-	ours := pack.Lane == events.LaneControl && p.Roles.Has(Decider) || pack.Lane == events.LaneResult && p.Roles.Has(Actuator)
+	ours := pack.Lane == events.LaneControl && p.active[Decider].Load() || pack.Lane == events.LaneResult && p.active[Actuator].Load()
 	if !ours {
 		return
 	}

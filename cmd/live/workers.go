@@ -22,25 +22,25 @@ type realCluster struct {
 // now is the clock as records keep it, so that a step and its replay see the same value.
 func now() time.Time { return time.Now().UTC() }
 
-func (p *process) workers(ctx context.Context) (workers []worker, err error) {
-	if p.Roles.Has(Decider) {
-		decider := decide.NewWorker(p.log, decide.Options{Version: p.Version})
+func (s *session) workers(ctx context.Context) (workers []worker, err error) {
+	if s.Roles.Has(Decider) {
+		decider := decide.NewWorker(s.log, decide.Options{Version: s.Version})
 		workers = append(workers, worker{Decider, func(ctx context.Context) (time.Time, error) { return decider.Step(ctx, now()) }})
 	}
-	if !p.Roles.Has(Actuator) {
+	if !s.Roles.Has(Actuator) {
 		return workers, nil
 	}
-	reader, err := watch.NewReader(p.Config)
+	reader, err := watch.NewReader(s.Config)
 	if err != nil {
 		return nil, err
 	}
-	writer, err := kube.NewWriter(p.Config)
+	writer, err := kube.NewWriter(s.Config)
 	if err != nil {
 		return nil, err
 	}
 	if err := writer.Preflight(ctx); err != nil {
 		return nil, err
 	}
-	actuator := actuate.NewWorker(p.log, realCluster{reader, writer}, actuate.Options{Parallel: parallelWrites, Now: now})
+	actuator := actuate.NewWorker(s.log, realCluster{reader, writer}, actuate.Options{Parallel: parallelWrites, Now: now})
 	return append(workers, worker{Actuator, actuator.Step}), nil
 }

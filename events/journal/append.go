@@ -156,7 +156,7 @@ func (j *Journal) readBack(ctx context.Context, message *nats.Msg, after events.
 	case !errors.Is(err, jetstream.ErrMsgNotFound):
 		return 0, err
 	case after != 0 && uint64(after) < info.State.FirstSeq:
-		return 0, j.broken(ErrTrimmed, "pack %d, the last of %s, is gone", after, message.Subject)
+		return 0, j.broken(ErrPurged, "pack %d, the last of %s, is gone", after, message.Subject)
 	}
 	if after != 0 {
 		last, err := j.get(ctx, after)

@@ -164,7 +164,7 @@ func TestAppendNamesAMissingFence(t *testing.T) {
 	wantError(t, err, ErrLostTail)
 	must(t, j.stream.Purge(ctx))
 	_, err = j.Append(ctx, events.LaneControl, last, note("late"))
-	wantError(t, err, ErrTrimmed)
+	wantError(t, err, ErrPurged)
 	must(t, j.js.DeleteStream(ctx, j.name))
 	_, err = j.Append(ctx, events.LaneControl, last, note("late"))
 	wantError(t, err, ErrRecreated)

@@ -12,6 +12,7 @@ var (
 	ErrRecreated  = errors.New("the log was deleted or made anew")
 	ErrLostTail   = errors.New("the log has lost its newest packs")
 	ErrTrimmed    = errors.New("the log was trimmed past this reader")
+	ErrPurged     = errors.New("the log was purged past a fence")
 	ErrGap        = errors.New("the log has a gap")
 	ErrSchema     = errors.New("the log is in a format that this build does not know")
 	ErrUnreadable = errors.New("the log holds a damaged pack")
@@ -40,7 +41,12 @@ func (e *BrokenError) Error() string {
 	case errors.Is(e, ErrSchema):
 		next = "upgrade replank"
 	}
-	return fmt.Sprintf("stream %s: %v: %s; %s", e.Stream, e.Cause, e.Detail, next)
+	return e.Finding() + "; " + next
+}
+
+// Finding is the message without its advice, for a caller that mends the matter itself.
+func (e *BrokenError) Finding() string {
+	return fmt.Sprintf("stream %s: %v: %s", e.Stream, e.Cause, e.Detail)
 }
 
 // IsBroken reports whether err is or wraps a BrokenError.

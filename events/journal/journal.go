@@ -27,6 +27,8 @@ const (
 	DefaultCluster = "default"
 	// DefaultMaxBytes is the size limit of a new log, before compression.
 	DefaultMaxBytes = 8 << 30
+	// MinBytes is the least limit under which trimming always makes room for a pack.
+	MinBytes = 8 * MaxPack
 
 	epochKey = "replank.epoch"
 	// requestTimeout bounds one request to NATS, and retryPause separates two attempts.
@@ -56,6 +58,8 @@ type Options struct {
 	Writer string
 	// Create makes the log if there is none, and applies MaxBytes to one that exists.
 	Create bool
+	// KeepSize leaves the limit of a log that exists as it is, for a user who may not change it.
+	KeepSize bool
 	// MaxBytes is zero for the log's present limit, or else the default.
 	MaxBytes int64
 	// Replicas of a new log. The default is 3 on a NATS cluster and otherwise 1.
@@ -101,7 +105,7 @@ func Open(ctx context.Context, conn *nats.Conn, options Options) (*Journal, erro
 		return nil, fmt.Errorf("stream %s cannot hold the log: %w; change it back, or delete it to start a new log", j.name, err)
 	}
 	j.epoch = config.Metadata[epochKey]
-	if options.Create && options.MaxBytes != 0 && options.MaxBytes != config.MaxBytes {
+	if options.Create && !options.KeepSize && options.MaxBytes != 0 && options.MaxBytes != config.MaxBytes {
 		return j, j.resize(ctx, options.MaxBytes)
 	}
 	return j, nil
@@ -126,6 +130,9 @@ type Usage struct {
 	// Bytes and Limit are before compression.
 	Bytes, Limit int64
 }
+
+// Full reports whether the next pack or so might be refused.
+func (u Usage) Full() bool { return u.Limit > 0 && u.Bytes+MaxPack > u.Limit-u.Limit/16 }
 
 // Usage measures the log.
 func (j *Journal) Usage(ctx context.Context) (Usage, error) {

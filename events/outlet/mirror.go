@@ -30,7 +30,7 @@ func (o *Outlet) Mirror(ctx context.Context, conn *nats.Conn) error {
 			Name: origin.Name, External: &jetstream.ExternalStream{APIPrefix: MirrorAPI, DeliverPrefix: MirrorDeliver},
 		},
 		// This serves plain subscriptions, which can span clusters.
-		RePublish:   &jetstream.RePublish{Source: origin.Subjects[0], Destination: origin.Subjects[0]},
+		RePublish:   &jetstream.RePublish{Source: ">", Destination: ">"},
 		Compression: origin.Compression,
 		Replicas:    origin.Replicas,
 		MaxBytes:    origin.MaxBytes,

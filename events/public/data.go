@@ -22,7 +22,7 @@ type Rollout struct {
 	Images []string `json:"images,omitempty"`
 	// LastGood are the IDs of the images that the pool ran before.
 	LastGood []string `json:"lastGood,omitempty"`
-	// Nodes had drifted at the start.
+	// Nodes had drifted at the start. More may follow.
 	Nodes int `json:"nodes"`
 	// Replaced counts from the start or the latest resumption.
 	Replaced int `json:"replaced"`
@@ -106,7 +106,7 @@ type Eviction struct {
 	Overrode string `json:"overrode,omitempty"`
 }
 
-// Block is what holds a node that should go, where waiting for a limit will not be enough.
+// Block is what holds a node that should go, where waiting for a limit will not be enough. In node.unblocked it is what did.
 type Block struct {
 	Node string `json:"node"`
 	// Reason is why the node should go.
@@ -129,7 +129,7 @@ func (d *Images) Summary() string {
 }
 
 func (d *Rollout) Summary() string {
-	return phrases(fmt.Sprintf("%d of %d nodes replaced", d.Replaced, d.Nodes), d.Code, d.By, d.Message)
+	return phrases(fmt.Sprintf("nodes: %d drifted at the start, %d replaced", d.Nodes, d.Replaced), d.Code, d.By, d.Message)
 }
 
 func (d *Plan) Summary() string {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 
 	"github.com/replank/replank/events"
@@ -17,7 +18,7 @@ import (
 // Options configures a follower.
 type Options struct {
 	// Folder is the projector's: the view resumes from its store and is written
-	// through to it. Without one, the whole log is folded into memory.
+	// through to it. Without one, the view starts from the newest snapshot.
 	Folder *store.Folder
 	// Observe sees each entry that is appended after Start, just before it is folded.
 	Observe func(state.Log, journal.Entry)
@@ -58,13 +59,11 @@ func Start(ctx context.Context, j *journal.Journal, options Options) (*Follower,
 		return nil, err
 	}
 	f := &Follower{
-		journal: j, options: options, news: usage.Last + 1, view: state.NewView(),
+		journal: j, options: options, news: usage.Last + 1,
 		changed: make(chan struct{}), done: make(chan struct{}),
 	}
-	if options.Folder != nil {
-		if err := f.resume(ctx); err != nil {
-			return nil, errors.Join(err, f.closeStore())
-		}
+	if err := f.begin(ctx); err != nil {
+		return nil, errors.Join(err, f.closeStore())
 	}
 	ctx, f.stop = context.WithCancel(context.WithoutCancel(ctx))
 	go func() {
@@ -74,25 +73,6 @@ func Start(ctx context.Context, j *journal.Journal, options Options) (*Follower,
 		}
 	}()
 	return f, nil
-}
-
-func (f *Follower) resume(ctx context.Context) (err error) {
-	var stored store.Projection
-	if f.store, stored, err = store.Open(f.options.Folder, f.options.Logger); err != nil {
-		return err
-	}
-	// In these two cases the projection holds packs that the log does not. Folding again would not mend the others.
-	err = f.journal.Check(ctx, stored.Cursor)
-	var broken *journal.BrokenError
-	if errors.As(err, &broken) && (errors.Is(err, journal.ErrRecreated) || errors.Is(err, journal.ErrLostTail)) {
-		stored, err = f.store.Reset(errors.New(broken.Cause.Error() + ": " + broken.Detail))
-	}
-	if err != nil {
-		return err
-	}
-	f.view, f.cursor = stored.View, stored.Cursor
-	f.view.Track()
-	return nil
 }
 
 func (f *Follower) fold(entry journal.Entry) error {
@@ -110,8 +90,8 @@ func (f *Follower) fold(entry journal.Entry) error {
 				changes = append(changes, store.Change{Ref: ref, Object: v.Get(ref)})
 			}
 		}
+		f.advance(entry.Cursor)
 	})
-	f.advance(entry.Cursor)
 	if f.store == nil {
 		return nil
 	}
@@ -137,6 +117,17 @@ func (f *Follower) Read(use func(*state.View)) {
 	f.viewLock.Lock()
 	defer f.viewLock.Unlock()
 	use(f.view)
+}
+
+// Copy returns a view for the caller to keep, and its place in the log.
+func (f *Follower) Copy() (*state.View, journal.Cursor) {
+	var objects []events.Object
+	var cursor journal.Cursor
+	f.Read(func(v *state.View) {
+		objects = slices.Collect(v.Objects())
+		cursor, _ = f.Position()
+	})
+	return state.Restore(slices.Values(objects)), cursor
 }
 
 // Append returns once the view has folded the records, or after a conflict, the rival's.

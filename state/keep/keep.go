@@ -34,6 +34,8 @@ type Status struct {
 // Options configures Run.
 type Options struct {
 	Outlet relay.Outlet
+	// Projection copies the projector's own view, the last resort if every snapshot is lost.
+	Projection func() (*state.View, journal.Cursor)
 	// Relayed is told each position whose events are all out, and Kept of each change to the snapshots.
 	Relayed func(events.Seq)
 	Kept    func(Status)
@@ -55,7 +57,7 @@ type keeper struct {
 
 // Run goes on from the newest snapshot until the context ends or something fails. It may then be run again.
 func Run(ctx context.Context, j *journal.Journal, options Options) error {
-	view, from, err := snapshot.Newest(ctx, j, options.Logger)
+	view, from, err := begin(ctx, j, options)
 	if err != nil {
 		return err
 	}
@@ -68,6 +70,21 @@ func Run(ctx context.Context, j *journal.Journal, options Options) error {
 	}
 	k.Relayed(from.Cursor.Seq)
 	return j.Follow(ctx, from.Cursor, func(entry journal.Entry) error { return k.fold(ctx, entry) })
+}
+
+func begin(ctx context.Context, j *journal.Journal, options Options) (*state.View, snapshot.Info, error) {
+	view, from, err := snapshot.Newest(ctx, j, options.Logger)
+	if !errors.Is(err, journal.ErrTrimmed) {
+		return view, from, err
+	}
+	view, cursor := options.Projection()
+	if err := j.Check(ctx, cursor); err != nil {
+		return nil, from, err
+	}
+	options.Logger.Error("the log has been trimmed and no snapshot can be used; making one of the projection. "+
+		"The log before it cannot be replayed, and any of its events that are not out are lost", "pack", cursor.Seq)
+	from, err = snapshot.Save(ctx, j, view, cursor, time.Unix(0, cursor.Stored).UTC())
+	return view, from, err
 }
 
 func (k *keeper) fold(ctx context.Context, entry journal.Entry) (err error) {

@@ -1,30 +1,22 @@
 // Package embedded runs a NATS server inside the process, in a data folder.
 //
 // It syncs every write before acknowledging it. It listens on loopback only, and
-// only for clients that can read the folder's AddressFile.
+// only for clients that can read one of the folder's address files.
 package embedded
 
 import (
-	"crypto/rand"
+	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"sync/atomic"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
 	"github.com/replank/replank/events/journal"
 )
-
-// AddressFile, in the data folder, holds the running server's journal.Address.
-const AddressFile = "nats.json"
 
 const (
 	startTimeout = 2 * time.Minute
@@ -38,6 +30,10 @@ const (
 type Options struct {
 	// Dir is the data folder. The caller has locked it.
 	Dir string
+	// Cluster is the one whose events subscribers may read.
+	Cluster string
+	// Password and SubscriberPassword, if set, take the place of random ones, so that a Secret can hold them.
+	Password, SubscriberPassword string
 	// Port is zero for any free one.
 	Port   int
 	Logger *slog.Logger
@@ -45,42 +41,50 @@ type Options struct {
 
 // Server is a running server.
 type Server struct {
-	server  *server.Server
-	address journal.Address
-	logger  *slog.Logger
+	server *server.Server
+	users  users
+	logger *slog.Logger
 }
 
 // Start recovers the folder's streams and returns once clients can connect.
 func Start(options Options) (*Server, error) {
-	// Subscribers keep their credentials across restarts.
-	address, err := ReadAddress(options.Dir)
-	if err != nil || address.User == "" || address.Password == "" {
-		address = journal.Address{User: "replank", Password: rand.Text()}
-	}
+	users := loadUsers(options.Dir)
+	users.owner.Password = cmp.Or(options.Password, users.owner.Password)
+	users.subscriber.Password = cmp.Or(options.SubscriberPassword, users.subscriber.Password)
 	if options.Port == 0 {
 		options.Port = server.RANDOM_PORT
 	}
-	inner, err := server.NewServer(&server.Options{
-		ServerName: "replank", Host: "127.0.0.1", Port: options.Port,
-		Username: address.User, Password: address.Password,
-		JetStream: true, StoreDir: options.Dir, SyncAlways: true,
-		JetStreamMaxStore: maxStore, JetStreamMaxMemory: 64 << 20, MaxPayload: maxPayload,
-		NoSigs: true,
-	})
+	inner, err := configure(options, users)
 	if err != nil {
 		return nil, fmt.Errorf("configure the embedded NATS server: %w", err)
 	}
-	s := &Server{server: inner, address: address, logger: options.Logger}
+	s := &Server{server: inner, users: users, logger: options.Logger}
 	if err := s.start(); err != nil {
 		s.Close()
 		return nil, fmt.Errorf("start the embedded NATS server in %s: %w", options.Dir, err)
 	}
-	s.address.URL = inner.ClientURL()
-	if err := writeAddress(options.Dir, s.address); err != nil {
+	if err := users.save(options.Dir, inner.ClientURL()); err != nil {
 		s.Close()
 		return nil, err
 	}
 	return s, nil
+}
+
+func configure(options Options, users users) (*server.Server, error) {
+	accounts, err := users.accounts(cmp.Or(options.Cluster, journal.DefaultCluster))
+	if err != nil {
+		return nil, err
+	}
+	config := &server.Options{
+		ServerName: "replank", Host: "127.0.0.1", Port: options.Port,
+		JetStream: true, StoreDir: options.Dir, SyncAlways: true,
+		JetStreamMaxStore: maxStore, JetStreamMaxMemory: 64 << 20, MaxPayload: maxPayload,
+		NoSigs: true,
+	}
+	if err := config.ProcessConfigString(accounts); err != nil {
+		return nil, err
+	}
+	return server.NewServer(config)
 }
 
 func (s *Server) start() error {
@@ -96,47 +100,21 @@ func (s *Server) start() error {
 	return nil
 }
 
-// Connect returns a connection that bypasses the network.
-func (s *Server) Connect() (*nats.Conn, error) {
-	return journal.Connect(s.address, s.logger, nats.InProcessServer(s.server))
+// Connect returns a connection to the log's account that bypasses the network.
+func (s *Server) Connect() (*nats.Conn, error) { return s.connect(s.users.owner) }
+
+// ConnectMirror returns one that may make streams in the subscribers' account.
+func (s *Server) ConnectMirror() (*nats.Conn, error) { return s.connect(s.users.mirror) }
+
+func (s *Server) connect(user journal.Address) (*nats.Conn, error) {
+	user.URL = s.server.ClientURL()
+	return journal.Connect(user, s.logger, nats.InProcessServer(s.server))
 }
 
 // Close stops the server and waits for it.
 func (s *Server) Close() {
 	s.server.Shutdown()
 	s.server.WaitForShutdown()
-}
-
-// ReadAddress returns the address of the server that runs, or last ran, in a data folder.
-func ReadAddress(dir string) (address journal.Address, err error) {
-	path := filepath.Join(dir, AddressFile)
-	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return address, fmt.Errorf("%s has no %s; pass the --data folder of `replank run`, or --nats", dir, AddressFile)
-	}
-	if err == nil {
-		err = json.Unmarshal(text, &address)
-	}
-	if err != nil {
-		return address, fmt.Errorf("read %s: %w", path, err)
-	}
-	return address, nil
-}
-
-// writeAddress replaces the file in one step. CreateTemp gives it mode 0600.
-func writeAddress(dir string, address journal.Address) error {
-	file, err := os.CreateTemp(dir, AddressFile+".*")
-	if err != nil {
-		return err
-	}
-	err = errors.Join(json.MarshalWrite(file, address, jsontext.Multiline(true)), file.Close())
-	if err == nil {
-		err = os.Rename(file.Name(), filepath.Join(dir, AddressFile))
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(file.Name()))
-	}
-	return nil
 }
 
 // serverLog passes the server's messages to slog. Its notices are chatter, so they count as debug.

@@ -58,7 +58,7 @@ func TestRestartKeepsTheLogAndThePassword(t *testing.T) {
 		must(t, err)
 		last, err = j.Append(t.Context(), events.LaneResult, last, events.Stamp(time.Now(), &events.DrainEnded{}))
 		must(t, err)
-		passwords[s.address.Password] = true
+		passwords[s.users.owner.Password+s.users.subscriber.Password] = true
 		conn.Close()
 		s.Close()
 	}
