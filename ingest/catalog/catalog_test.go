@@ -1,12 +1,15 @@
 package catalog
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/text/encoding/unicode"
 
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
@@ -198,12 +201,24 @@ func TestFileServesBothKindsOfClass(t *testing.T) {
 func TestBadFiles(t *testing.T) {
 	for text, want := range map[string]string{
 		"{}": "not a list", "[]": "no instance type", "[{}]": "needs a name", `[{"name": "a"}]`: "needs cpu and memory",
+		`[{"resources": {"cpu": "1e999999999"}}]`:            "exponent is out of range",
 		strings.Replace(kwokFile, "0.25", "-1", 1):           "not a price",
 		strings.Replace(kwokFile, "Requirements", "Zone", 1): "m5.large, offering 1: Requirements must give",
 	} {
 		if _, err := parseFile([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestFileFromPowerShell(t *testing.T) {
+	text, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(kwokFile)
+	path := filepath.Join(t.TempDir(), "types.json")
+	if err := errors.Join(err, os.WriteFile(path, []byte(text), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	if types, err := readFile(path); err != nil || types[0].Name != "m5.large" {
+		t.Errorf("got %v, %v", types, err)
 	}
 }
 

@@ -11,6 +11,8 @@ import (
 
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/replank/replank/events"
@@ -45,12 +47,21 @@ func readFile(path string) ([]fileType, error) {
 	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
 		return nil, pathErr.Err
 	}
+	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
+		return nil, err
+	}
 	return parseFile(data)
 }
 
 func parseFile(data []byte) ([]fileType, error) {
+	// The amounts are tried first, since Kubernetes' own parser has no bound.
+	var amounts []struct{ Resources map[string]trim.Quantity }
 	var types []fileType
-	if err := json.Unmarshal(data, &types); err != nil {
+	err := json.Unmarshal(data, &amounts)
+	if err == nil {
+		err = json.Unmarshal(data, &types)
+	}
+	if err != nil {
 		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field == "" {
 			return nil, errors.New("it is not a list of instance types")
 		}

@@ -113,6 +113,7 @@ func TestFaultsAreNamed(t *testing.T) {
 		fine + "image: {{ .Values.image }}":                                            "render it first",
 		fine + "replicas: 3":                                                           "document 2: this is not a Kubernetes object",
 		strings.Replace(sample.Cluster, "7Gi", "'1e-999999999'", 1):                    "status.capacity.memory: the exponent is out of range",
+		strings.ReplaceAll(sample.Cluster, "\n", "\r"):                                 "bare carriage return",
 		"kind: PodDisruptionBudget":                                                    "the PodDisruptionBudget has no apiVersion",
 		"apiVersion: v1\nkind: Pod":                                                    "Pod: metadata.name is missing",
 		"\x1f\x8b\x08\x00":                                                             "unpack it first",

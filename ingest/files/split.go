@@ -81,6 +81,10 @@ func (s *splitter) splitYAML(text *bufio.Reader) error {
 		} else if err != nil {
 			return malformed(err)
 		}
+		// The reader cuts only at line feeds, and the parser would drop all but the first of these in silence.
+		if bytes.Contains(document, []byte("\r---")) {
+			return errors.New("its lines end in a bare carriage return, which hides where documents begin; save it with LF or CRLF")
+		}
 		list := cutList(document)
 		if list == nil {
 			if err := s.send(piece{place: s.at, json: func() ([]byte, error) { return yamlToJSON(document) }}); err != nil {

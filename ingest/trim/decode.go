@@ -18,12 +18,20 @@ var lenient = json.JoinOptions(
 	jsontext.AllowDuplicateNames(true),
 	jsontext.AllowInvalidUTF8(true),
 	json.WithUnmarshalers(json.UnmarshalFunc(func(text []byte, quantity *resource.Quantity) error {
-		if hugeExponent(string(text)) {
-			return errors.New("the exponent is out of range")
-		}
-		return quantity.UnmarshalJSON(text)
+		return (*Quantity)(quantity).UnmarshalJSON(text)
 	})),
 )
+
+// Quantity is a resource.Quantity that is safe to read from a file.
+type Quantity resource.Quantity
+
+// UnmarshalJSON refuses an exponent that would take all memory.
+func (q *Quantity) UnmarshalJSON(text []byte) error {
+	if hugeExponent(string(text)) {
+		return errors.New("the exponent is out of range")
+	}
+	return (*resource.Quantity)(q).UnmarshalJSON(text)
+}
 
 // hugeExponent spots a quantity such as 1e999999999, which Kubernetes' parser would write out digit by digit.
 func hugeExponent(quantity string) bool {
