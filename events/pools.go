@@ -45,6 +45,9 @@ type NodePool struct {
 	Approve *Request `json:"approve,omitempty"`
 }
 
+// Unreadable begins the Unsupported of a pool that is itself at fault.
+const Unreadable = "a NodePool that cannot be read: "
+
 // Requirement is Karpenter's constraint on one node label.
 type Requirement struct {
 	Key string `json:"key"`

@@ -27,6 +27,8 @@ type Options struct {
 	Config func() (*rest.Config, error)
 	// Catalog is a file of instance types. The default is the built-in EC2 catalog.
 	Catalog string
+	// NoForecast leaves out the notes that matter only to one: absent nodes, and the prices.
+	NoForecast bool
 }
 
 // Snapshot is a cluster at one moment.
@@ -72,7 +74,7 @@ func Load(ctx context.Context, options Options) (*Snapshot, error) {
 		a, b := x.Ref(), y.Ref()
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Key, b.Key))
 	})
-	snapshot.Notes = slices.Concat(notes, catalogNotes(entries, options.Catalog == ""))
+	snapshot.Notes = slices.Concat(notes, catalogNotes(entries, options.Catalog == "" && !options.NoForecast))
 	return snapshot, nil
 }
 
@@ -85,7 +87,7 @@ func readFiles(ctx context.Context, options Options) ([]trim.Object, []string, e
 	if err := stock.check(); err != nil {
 		return nil, nil, err
 	}
-	return contents.Objects, stock.notes(contents.Skipped), nil
+	return contents.Objects, stock.notes(contents.Skipped, options.NoForecast), nil
 }
 
 func list(ctx context.Context, options Options) ([]trim.Object, []string, error) {

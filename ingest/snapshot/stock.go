@@ -113,10 +113,13 @@ var consequences = []struct {
 	{trim.Namespaces, "affinity terms that select namespaces by label match none"},
 }
 
-func (s *stock) notes(skipped []string) []string {
+func (s *stock) notes(skipped []string, noForecast bool) []string {
 	var notes []string
 	if len(skipped) > 0 {
 		notes = append(notes, "Skipped what is not a Kubernetes object in "+some(skipped)+".")
+	}
+	if !s.has[events.KindNode] && noForecast {
+		return notes
 	}
 	if !s.has[events.KindNode] {
 		return append(notes, "The files have no nodes, so there is nothing to disrupt. For a forecast, take a dump with `"+DumpCommand+"`.")

@@ -116,7 +116,7 @@ func nodePool(data []byte) (Object, error) {
 		err = cmp.Or(pool.readTemplate(fact), pool.readDisruption(fact))
 	}
 	if err != nil {
-		fact.Unsupported = "a NodePool that cannot be read: " + err.Error()
+		fact.Unsupported = events.Unreadable + err.Error()
 	} else {
 		fact.Unsupported = pool.unsupported()
 	}

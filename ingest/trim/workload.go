@@ -17,7 +17,7 @@ import (
 // Deployment trims a Deployment.
 func Deployment(d *appsv1.Deployment) *events.Workload {
 	fact := workloadOf(events.KindDeployment, d, d.Spec.Selector, &d.Spec.Template)
-	fact.Replicas = int(ptr.Deref(d.Spec.Replicas, 1))
+	fact.Replicas, fact.PodLabels = int(ptr.Deref(d.Spec.Replicas, 1)), d.Spec.Template.Labels
 	notBegun := d.Spec.Paused && d.Status.UpdatedReplicas == 0
 	fact.Deploying = d.Status.UpdatedReplicas < d.Status.Replicas && !notBegun
 	if d.Spec.Strategy.Type != appsv1.RecreateDeploymentStrategyType {
