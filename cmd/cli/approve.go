@@ -13,9 +13,10 @@ import (
 
 func newApprove() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "approve POOL [--revision R]",
-		Short: "Let one revision of a NodePool roll out under manual approval",
-		Args:  cobra.ExactArgs(1),
+		Use:     "approve POOL [--revision R]",
+		Short:   "Let one revision of a NodePool roll out under manual approval",
+		Example: `  replank approve general`,
+		Args:    cobra.ExactArgs(1),
 	}
 	revision := cmd.Flags().String("revision", "", "the revision to approve (default: the one in the policy's status)")
 	return steering(cmd, false, func(ctx context.Context, o *operator, args []string) error {

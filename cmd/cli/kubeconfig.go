@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -15,13 +16,31 @@ type kubeconfig struct {
 	flags *genericclioptions.ConfigFlags
 }
 
-// addKubeconfig gives a command --kubeconfig, --context and --as.
+// addKubeconfig gives a command kubectl's flags. Help shows the common ones.
 func addKubeconfig(cmd *cobra.Command) kubeconfig {
-	flags := &genericclioptions.ConfigFlags{
-		KubeConfig: new(""), Context: new(""), Impersonate: new(""), ImpersonateGroup: new([]string{}),
-	}
-	flags.AddFlags(cmd.Flags())
-	return kubeconfig{flags}
+	k := kubeconfig{genericclioptions.NewConfigFlags(false)}
+	k.flags.CacheDir, k.flags.Timeout = nil, nil // nothing is cached, and each kind of request has its own time-out
+	all := pflag.NewFlagSet("kubeconfig", pflag.ContinueOnError)
+	k.flags.AddFlags(all)
+	all.VisitAll(func(flag *pflag.Flag) {
+		usage, common := commonKubeconfigFlags[flag.Name]
+		if flag.Hidden = !common; common {
+			flag.Usage = usage
+		}
+		// A persistent flag gives way to a command's own, as where --cluster names a log.
+		if flag.Name == "cluster" {
+			cmd.PersistentFlags().AddFlag(flag)
+		} else {
+			cmd.Flags().AddFlag(flag)
+		}
+	})
+	completeFlag(cmd, "context", k.completeContexts)
+	return k
+}
+
+var commonKubeconfigFlags = map[string]string{
+	"kubeconfig": "the kubeconfig `FILE`; kubectl's -n, --as, --server, --token, --user and TLS flags work too",
+	"context":    "the kubeconfig context to use",
 }
 
 // restConfig loads the chosen cluster's address and credentials. Inside a pod, the default is its own cluster.
@@ -32,7 +51,7 @@ func (k kubeconfig) restConfig() (*rest.Config, error) {
 		return nil, fmt.Errorf("read the kubeconfig: %w", err)
 	}
 	// With nothing chosen, the loader would fall back on http://localhost:8080.
-	if raw.CurrentContext == "" && *k.flags.Context == "" {
+	if raw.CurrentContext == "" && *k.flags.Context+*k.flags.ClusterName+*k.flags.APIServer == "" {
 		if _, err := rest.InClusterConfig(); err != nil {
 			return nil, errNoCluster
 		}

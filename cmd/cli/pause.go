@@ -14,9 +14,10 @@ import (
 
 func newPause() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "pause [POOL] --reason TEXT",
-		Short: "Stop evictions and launches in a NodePool, or in all",
-		Args:  cobra.MaximumNArgs(1),
+		Use:     "pause [POOL] --reason TEXT",
+		Short:   "Stop evictions and launches in a NodePool, or in all",
+		Example: `  replank pause general --reason "incident 12"`,
+		Args:    cobra.MaximumNArgs(1),
 	}
 	return steering(cmd, true, func(ctx context.Context, o *operator, args []string) error {
 		return o.eachPool(args, func(pool *events.NodePool) error {
@@ -31,9 +32,10 @@ func newPause() *cobra.Command {
 
 func newResume() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "resume [POOL] --reason TEXT",
-		Short: "Lift a pause, an abort or a halt in a NodePool, or in all",
-		Args:  cobra.MaximumNArgs(1),
+		Use:     "resume [POOL] --reason TEXT",
+		Short:   "Lift a pause, an abort or a halt in a NodePool, or in all",
+		Example: `  replank resume general --reason "incident 12 is over"`,
+		Args:    cobra.MaximumNArgs(1),
 	}
 	return steering(cmd, true, func(ctx context.Context, o *operator, args []string) error {
 		return o.eachPool(args, func(pool *events.NodePool) error { return o.resume(ctx, pool) })
@@ -66,9 +68,10 @@ func (o *operator) resume(ctx context.Context, pool *events.NodePool) error {
 
 func newAbort() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "abort [POOL] --reason TEXT",
-		Short: "Pause a NodePool, or all, and withdraw unused replacements and replace requests",
-		Args:  cobra.MaximumNArgs(1),
+		Use:     "abort [POOL] --reason TEXT",
+		Short:   "Pause a NodePool, or all, and withdraw unused replacements and replace requests",
+		Example: `  replank abort general --reason "wrong image"`,
+		Args:    cobra.MaximumNArgs(1),
 	}
 	return steering(cmd, true, func(ctx context.Context, o *operator, args []string) error {
 		// Stopping is urgent, and listing the nodes of a large cluster is slow.

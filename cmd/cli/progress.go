@@ -3,11 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
-	"os"
-	"strings"
 	"time"
-
-	"golang.org/x/term"
 
 	"github.com/replank/replank/actuate/sim"
 	"github.com/replank/replank/cmd/simulation"
@@ -28,9 +24,7 @@ type progress struct {
 
 func newProgress(out io.Writer, loop *simulation.Loop) *progress {
 	p := &progress{out: out, loop: loop, began: loop.World.Now(), shown: time.Now()}
-	if file, isFile := out.(*os.File); isFile && term.IsTerminal(int(file.Fd())) {
-		p.width, _, _ = term.GetSize(int(file.Fd())) // with no size there is no status line
-	}
+	p.width, _ = terminalSize(out)
 	return p
 }
 
@@ -65,11 +59,10 @@ func (p *progress) update() {
 	if p.width == 0 {
 		return
 	}
-	const cells = 20
 	f := simulation.Measure(world.Truth)
 	p.drifted = max(p.drifted, f.Drifted, 1)
 	done := p.drifted - f.Drifted
-	line := fmt.Sprintf("[%-*s] %d/%d  %d launching  %d draining  $%.2f/h", cells, strings.Repeat("#", cells*done/p.drifted), done, p.drifted, launching, draining, f.Cost.Dollars())
+	line := fmt.Sprintf("%s  %d launching  %d draining  $%.2f/h", bar(done, p.drifted), launching, draining, f.Cost.Dollars())
 	p.clear()
 	fmt.Fprint(p.out, line[:min(len(line), p.width-1)])
 	time.Sleep(time.Until(p.shown.Add(world.Now().Sub(p.began) / demoSpeed)))

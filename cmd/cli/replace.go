@@ -17,8 +17,9 @@ import (
 
 func newReplace() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "replace (NODE... | -l SELECTOR) --reason TEXT",
-		Short: "Ask for nodes to be replaced, within the usual limits",
+		Use:     "replace (NODE... | -l SELECTOR) --reason TEXT",
+		Short:   "Ask for nodes to be replaced, within the usual limits",
+		Example: `  replank replace ip-10-0-1-23.ec2.internal --reason "slow disk"`,
 	}
 	text := cmd.Flags().StringP("selector", "l", "", "choose the nodes by label, as kubectl does")
 	var selector labels.Selector
