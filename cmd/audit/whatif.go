@@ -63,8 +63,12 @@ func Recorded(ctx context.Context, log past.Log, fork *replay.Fork, to past.Poin
 }
 
 // Simulated goes on from a fork in a simulated cluster, until a time or, if that is zero, until it rests.
+// It uses up the fork's view.
 func Simulated(ctx context.Context, fork *replay.Fork, world sim.Options, until time.Time, version string) (o Outcome, f simulation.Forecast, err error) {
-	v := apart(fork.View)
+	v := fork.View
+	if fork.Assumed {
+		v = apart(v)
+	}
 	reorderUnborn(v, fork.Time)
 	world.Start = fork.Time
 	told := state.Restore(v.Objects())
@@ -82,24 +86,29 @@ func Simulated(ctx context.Context, fork *replay.Fork, world sim.Options, until 
 	return o, loop.Forecast(), nil
 }
 
-// apart copies a view and gives its pods UIDs that a simulated cluster never
-// makes. In the log of a simulation, they would otherwise be made a second time.
+// apart copies the view of a simulation, and gives its pods names and UIDs that
+// the next simulated cluster, which counts from the start again, will not make.
 func apart(v *state.View) *state.View {
-	old := func(uid string) string {
-		if uid == "" {
-			return ""
+	rename := func(owner events.Ref, key, uid *string) {
+		if *uid == "" {
+			return
 		}
-		return "recorded-" + uid
+		if *uid += "-r"; !owner.IsZero() && owner.Kind != events.KindStatefulSet {
+			*key += "-r"
+		}
 	}
 	objects := slices.Collect(v.Objects())
 	for i, object := range objects {
 		switch o := object.(type) {
 		case *events.Pod:
 			p := *o
-			p.UID, objects[i] = old(p.UID), &p
+			rename(p.Owner, &p.Key, &p.UID)
+			objects[i] = &p
 		case *state.Move:
 			m := *o
-			m.UID, m.SuccessorUID, objects[i] = old(m.UID), old(m.SuccessorUID), &m
+			rename(m.Owner, &m.Pod, &m.UID)
+			rename(m.Owner, &m.Successor, &m.SuccessorUID)
+			objects[i] = &m
 		}
 	}
 	return state.Restore(slices.Values(objects))
