@@ -129,14 +129,21 @@ func (a *agenda) reconcileMoves(d *state.Drain) {
 			if a.passed(m.Started.Add(intentWait)) {
 				a.attempt("resolve "+m.UID, a.resolve(d, m))
 			}
-		case d.Active() && !d.Kept() && a.pool(d.Pool).acts:
+		case d.Active() && a.pool(d.Pool).acts:
 			// On a canary the old pod serves until the soak is over, so a bad image causes no outage.
-			if next := a.v.Pod(m.Successor, m.SuccessorUID); next != nil && next.Ready && !next.Terminating() {
-				if way, pdb := a.v.Availability(a.now).Now(p, a.rules(d).Forced, true); way != state.Wait {
-					dep := a.departure(d, p, way, pdb)
+			next := a.v.Pod(m.Successor, m.SuccessorUID)
+			relieved := !d.Kept() && next != nil && next.Ready && !next.Terminating()
+			if !relieved && !a.unwanted(p) {
+				continue
+			}
+			if way, pdb := a.v.Availability(a.now).Now(p, a.rules(d).Forced, true); way != state.Wait {
+				dep := a.departure(d, p, way, pdb)
+				if relieved {
 					dep.witness = next
-					ready = append(ready, dep)
 				}
+				ready = append(ready, dep)
+			} else if !relieved {
+				a.restore(p) // its ReplicaSet will delete it
 			}
 		}
 	}
@@ -175,15 +182,25 @@ func (a *agenda) restoreSurged() {
 				continue
 			}
 		}
-		a.attempt("restore "+p.UID, func(ctx context.Context) ([]events.Event, error) {
-			pods, versions, err := a.cluster.ReadPods(ctx, p.Node)
-			if err == nil && slices.ContainsFunc(pods, func(fresh *events.Pod) bool { return fresh.UID == p.UID && fresh.Surged }) {
-				err = a.cluster.Unsurge(ctx, Exact{Key: p.Key, UID: p.UID, Version: versions[p.UID]})
-			}
-			if err != nil {
-				return nil, fmt.Errorf("give pod %s back to its ReplicaSet: %w", p.Key, err)
-			}
-			return nil, nil
-		})
+		a.restore(p)
 	}
+}
+
+// unwanted reports whether a released pod's ReplicaSet has been scaled to zero or deleted, which would have ended the pod.
+func (a *agenda) unwanted(p *events.Pod) bool {
+	owner := a.v.Workload(p.Owner)
+	return owner == nil || owner.Replicas == 0
+}
+
+func (a *agenda) restore(p *events.Pod) {
+	a.attempt("restore "+p.UID, func(ctx context.Context) ([]events.Event, error) {
+		pods, versions, err := a.cluster.ReadPods(ctx, p.Node)
+		if err == nil && slices.ContainsFunc(pods, func(fresh *events.Pod) bool { return fresh.UID == p.UID && fresh.Surged }) {
+			err = a.cluster.Unsurge(ctx, Exact{Key: p.Key, UID: p.UID, Version: versions[p.UID]})
+		}
+		if err != nil {
+			return nil, fmt.Errorf("give pod %s back to its ReplicaSet: %w", p.Key, err)
+		}
+		return nil, nil
+	})
 }

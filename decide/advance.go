@@ -120,7 +120,7 @@ func sourcesOf(plan *state.Plan) map[string]bool {
 
 // mustGoBack reports whether a node has pods that the canary of a halted rollout moved there.
 func (d *decider) mustGoBack(p *pool, n *node) bool {
-	if p.stop != nil || !p.unproven() || !p.fresh(n) || n.drain != nil || d.v.Deleting(n.Node) || n.DoNotDisrupt {
+	if p.stop != nil || !p.unproven() || n.drifted() || n.drain != nil || d.v.Deleting(n.Node) || n.DoNotDisrupt {
 		return false
 	}
 	if !slices.ContainsFunc(d.v.Residents(n.Name), func(pod *events.Pod) bool { return d.v.MoveTo(pod) != nil }) {
@@ -158,7 +158,7 @@ func (d *decider) pursue(j *job) {
 		if slices.ContainsFunc(j.drains, func(drain *state.Drain) bool { return !drain.Rollback && !drain.Vacant }) {
 			j.turn.now, j.turn.ahead = 0, 0 // the old nodes are not open again yet
 		}
-	} else if j.reason == policy.Drifted {
+	} else if d.proving(j.pool, j.reason) {
 		j.turn = d.step(j.pool, j.turn)
 	}
 	if j.turn.ahead == 0 && len(j.draining) == 0 {
@@ -190,7 +190,7 @@ func (d *decider) order(j *job) {
 		}
 		return cmp.Or(bad(b)-bad(a), cmp.Compare(a.Zone(), b.Zone()), a.claim.Drifted.Compare(b.claim.Drifted))
 	})
-	if j.reason != policy.Drifted || !j.unproven() || len(j.waiting) == 0 || slices.ContainsFunc(j.drains, (*state.Drain).Kept) {
+	if j.reason == policy.Expiring || !d.canary(j.pool, j.reason) || len(j.waiting) == 0 || slices.ContainsFunc(j.drains, (*state.Drain).Kept) {
 		return
 	}
 	risks := make(map[*node]int, len(j.waiting))
@@ -235,8 +235,12 @@ func (d *decider) destination(j *job, seat *stage.Seat) bool {
 		return true
 	}
 	n := d.byNode[seat.Node.Name]
-	// Pods are not sent to an image that is halted, nor to a node that is itself to go.
-	suspect := n.pool != nil && n.pool.halted() && !n.drifted() && (j.rollback || n.pool.fresh(n)) && j.reason != policy.Expiring
+	suspect := n.suspect()
+	if n.pool == j.pool && (j.reason == policy.Expiring && j.lastMoment || j.bar == nil && d.proving(j.pool, j.reason)) {
+		suspect = false // these are the moves that prove it, or that cannot wait
+	} else if d.canary(j.pool, j.reason) {
+		suspect = true // pods that go elsewhere prove nothing
+	}
 	return n.drain == nil && !n.source && !n.expiring && n.Replace == nil && !suspect
 }
 

@@ -52,7 +52,7 @@ func (d *decider) spoilt(drain *state.Drain, n *node) *state.Obstacle {
 	case drain.Vacant && n.occupied, !drain.Settled.IsZero() && len(d.stage.Leavers(n.Name)) > 0:
 		return state.Obstruct(state.RecentlyUsed, n.Ref(), "a pod has come to the node")
 	case drain.Rollback:
-	case drain.Reason == policy.Drifted && p.halted():
+	case p.halted() && (drain.Reason == policy.Drifted || n.drifted() && !drain.Vacant && !n.aboutToExpire(d.now)):
 		return state.Obstruct(p.bar.Code, p.bar.Object, "%s", p.bar.Message).Lasting(d.now.Add(shortHold))
 	case drain.Reason == policy.Drifted && !n.drifted() && (len(residents) > 0 || drain.Kept() || drain.Vacant):
 		return state.Obstruct(state.Queued, n.claim.Ref(), "the node is no longer drifted")
@@ -72,10 +72,16 @@ func (d *decider) spoilt(drain *state.Drain, n *node) *state.Obstacle {
 }
 
 func (d *decider) timedOut(drain *state.Drain, n *node, forced bool) *state.Obstacle {
-	if arrived, _ := stage.Arrived(d.v, drain, d.now); arrived && (drain.Kept() || !n.occupied) {
+	progress := drain.Progress
+	if arrived, _ := stage.Arrived(d.v, drain, d.now); arrived && drain.Kept() {
+		// A canary may wait for others, but not for ever for pods that do not stay Ready, or for a gate.
+		progress = progress.Add(n.pool.Spec.Soak())
+		if since, _ := d.readySince(n.pool, drain); !since.IsZero() && since.Before(progress) && d.closedGate(n.pool) == nil {
+			return nil
+		}
+	} else if arrived && !n.occupied {
 		return nil
 	}
-	progress := drain.Progress
 	for _, p := range d.v.PodsOn(n.Name) {
 		if p.IsWorkload() {
 			progress = latest(progress, p.Deleted) // a pod may use all of its grace period
@@ -93,7 +99,7 @@ func (d *decider) timedOut(drain *state.Drain, n *node, forced bool) *state.Obst
 // stuckOn names what a drain is waiting for.
 func (d *decider) stuckOn(drain *state.Drain, n *node, forced bool) *state.Obstacle {
 	for _, m := range d.v.MovesOf(drain.Command) {
-		if pod := d.v.Pod(m.Successor, m.SuccessorUID); pod != nil && m.Steady && m.Ready.IsZero() {
+		if pod := d.v.Pod(m.Successor, m.SuccessorUID); pod != nil && m.Steady && !pod.Ready {
 			return state.Obstruct("", pod.Ref(), "pod %s, which succeeds %s, is not Ready", pod.Key, m.Pod)
 		}
 	}
@@ -111,7 +117,7 @@ func (d *decider) stuckOn(drain *state.Drain, n *node, forced bool) *state.Obsta
 			return state.Obstruct("", p.Ref(), "pod %s could not be evicted: %s", p.Key, m.Message)
 		}
 	}
-	return state.Obstruct("", n.Ref(), "its pods did not move")
+	return cmp.Or(n.pool.hold, state.Obstruct("", n.Ref(), "its pods did not move, or did not stay Ready"))
 }
 
 // admit spends the limits on a node's drain.
@@ -126,12 +132,12 @@ func (d *decider) admit(n *node, reason events.Reason, t turn) {
 	case policy.Drifted:
 		e.Cause, e.Forced = n.claim.Drift, n.forced
 		e.Rollback = p.halted()
-		e.Canary = p.unproven() && !e.Vacant && !e.Rollback
 	case policy.Requested:
 		e.Cause = state.Describe("requested", n.Replace)
 	case policy.Expiring:
 		e.Cause = "Karpenter would delete it at " + stamp(n.claim.Expires)
 	}
+	e.Canary = d.canary(p, reason) && !e.Vacant
 	if e.Rollback {
 		e.Cause = "its pods go back, because the rollout is halted"
 	}

@@ -118,7 +118,7 @@ func (d *decider) failingPods(p *pool) string {
 
 // onTrial reports whether a move, which may be nil, took a steady pod to the pool's present revision.
 func (d *decider) onTrial(p *pool, m *state.Move) bool {
-	if m == nil || m.Pool != p.Name || !m.Steady || m.Started.Before(p.rollout.Began) || m.Workload.Kind == events.KindJob {
+	if m == nil || m.Pool != p.Name || !m.Steady || m.Started.Before(p.rollout.Began) {
 		return false
 	}
 	n := d.byNode[m.Landed]

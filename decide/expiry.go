@@ -23,12 +23,18 @@ const (
 
 func (n *node) life() time.Duration { return n.claim.Expires.Sub(n.claim.Created) }
 
+// aboutToExpire reports whether there is no time left for anything but a plain replacement.
+func (n *node) aboutToExpire(now time.Time) bool {
+	return !n.claim.Expires.IsZero() && n.claim.Expires.Sub(now) < min(2*lastMargin, n.life()/10)
+}
+
 // findExpiring marks the nodes that cannot wait any longer: if nothing were
 // done until the next look, the limits would leave one of them too little time.
 func (d *decider) findExpiring(p *pool) {
 	var mortal []*node
 	look := time.Hour
 	for _, n := range p.nodes {
+		p.lastMoment = p.lastMoment || n.drain != nil && n.drain.Reason == policy.Expiring && n.aboutToExpire(d.now)
 		if !n.taken && !n.claim.Expires.IsZero() {
 			mortal, look = append(mortal, n), min(look, max(n.life()/50, 10*time.Second))
 		}
@@ -55,8 +61,11 @@ func (d *decider) findExpiring(p *pool) {
 	for i, n := range mortal {
 		// Replacing a node that has only just come would gain nothing.
 		young := d.now.Sub(n.claim.Created) < n.life()/10
-		n.expiring = i < due && !young || planned[n.Name] && (p.bar == nil || n.claim.Expires.Sub(d.now) < 4*lastMargin)
-		p.lastMoment = p.lastMoment || n.expiring
+		n.expiring = i < due && !young || planned[n.Name] && (p.bar == nil || n.aboutToExpire(d.now))
+		p.lastMoment = p.lastMoment || n.expiring && (p.bar != nil || n.aboutToExpire(d.now))
+	}
+	if p.unproven() {
+		d.wake(mortal[0].claim.Expires.Add(-min(2*lastMargin, mortal[0].life()/10) + time.Second))
 	}
 	if p.bar != nil && p.lastMoment {
 		d.warn(p.Ref(), WarnBarredImage, "nodes are about to expire, so they are replaced although "+p.bar.Message)

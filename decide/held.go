@@ -46,10 +46,18 @@ func (d *decider) leftAlone(n *node) *state.Obstacle {
 	if pod := d.v.Pods.Get(o.Object.Key); o.Code == state.PodReturned && pod != nil && pod.Node == n.Name {
 		return o.Lasting(time.Time{})
 	}
+	if o.Code == state.RolloutHalted && n.pool.halted() && !n.occupied && d.stranded(n.pool) {
+		return o.Lasting(time.Time{})
+	}
 	if !o.Until.After(d.now) {
 		return nil
 	}
 	return o
+}
+
+// stranded reports whether a pool's rollout has moved pods that are failing, and that may yet need their old nodes.
+func (d *decider) stranded(p *pool) bool {
+	return slices.ContainsFunc(d.v.Unready(), func(pod *events.Pod) bool { return d.onTrial(p, d.v.MoveTo(pod)) })
 }
 
 func (d *decider) podsHold(n *node, reason events.Reason, forced bool) *state.Obstacle {

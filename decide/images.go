@@ -28,7 +28,7 @@ func (d *decider) poolImages(p *pool) []events.Image {
 }
 
 // imageBar says why no reason may launch the pool's present image, or returns nil.
-func (d *decider) imageBar(p *pool, drifted int) *state.Obstacle {
+func (d *decider) imageBar(p *pool) *state.Obstacle {
 	if p.halted() {
 		return state.Obstruct(state.RolloutHalted, p.Ref(), "the rollout is halted: %s", p.rollout.Halt.Message)
 	}
@@ -38,7 +38,7 @@ func (d *decider) imageBar(p *pool, drifted int) *state.Obstacle {
 		}
 	}
 	wayBack := p.rollout != nil && p.rollout.Proven
-	if p.Spec.Rollout.Approval == policy.Manual && drifted > 0 && !wayBack && (p.Approve == nil || p.Approve.Revision != p.revision) {
+	if p.Spec.Rollout.Approval == policy.Manual && (p.outdated > 0 || len(p.nodes) == 0) && !wayBack && (p.Approve == nil || p.Approve.Revision != p.revision) {
 		return state.Obstruct(state.AwaitingApproval, p.Policy.Ref(), "revision %s needs approval; run `replank approve %s --revision %s`", p.revision, p.Name, p.revision)
 	}
 	return nil
@@ -113,10 +113,28 @@ func (d *decider) behind(p *pool) bool {
 	if r := d.v.Rollouts.Get(p.Name); r != nil && r.Revision == p.revision && (r.Finished.IsZero() || r.Halt != nil) {
 		return true
 	}
-	return slices.ContainsFunc(p.nodes, func(n *node) bool {
-		outdated := n.claim.Image != "" && len(p.images) > 0 && !hasImage(p.images, n.claim.Image)
-		return (n.drifted() || outdated) && !d.v.Deleting(n.Node)
-	})
+	return slices.ContainsFunc(p.nodes, func(n *node) bool { return p.behind(n) && !d.v.Deleting(n.Node) })
+}
+
+func (p *pool) behind(n *node) bool {
+	return n.drifted() || n.claim.Image != "" && len(p.images) > 0 && !hasImage(p.images, n.claim.Image)
+}
+
+// untried reports, for the plan of a pool, whether a machine would bring in an image that nothing vouches for.
+// Only the pool's own rollout does that, since it has a canary and halts.
+func (d *decider) untried(own *pool, reason events.Reason) func(*state.Option) bool {
+	known := map[string]bool{"": true}
+	for _, image := range d.poolImages(own) {
+		known[image.ID] = true
+	}
+	for _, n := range d.nodes {
+		if n.claim != nil && n.Ready && n.occupied {
+			known[n.claim.Image] = true
+		}
+	}
+	return func(o *state.Option) bool {
+		return !known[o.Type.Image] && (o.Pool != own.NodePool || reason == policy.Underutilized)
+	}
 }
 
 // verdict is a gate's result if it is recent and is an answer, and otherwise nil.

@@ -224,7 +224,7 @@ func (d *decider) impaired(n *node) *state.Obstacle {
 // equal weight its own first. Only consolidation shops among equals.
 func (d *decider) tiers(own *pool, reason events.Reason) [][]*events.NodePool {
 	pools := slices.DeleteFunc(slices.Clone(d.pools), func(p *pool) bool {
-		foreign := p != own && (p.stop != nil || own.acts && !p.acts || p.unproven())
+		foreign := p != own && (d.canary(own, reason) || p.stop != nil || own.acts && !p.acts || p.unproven())
 		return foreign || d.cannotLaunch(p, reason) != nil
 	})
 	if !slices.Contains(pools, own) {

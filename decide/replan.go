@@ -41,7 +41,7 @@ func (d *decider) replan(j *job) *plan {
 		return nil
 	}
 	made := &events.PlanMade{
-		Pool: j.Name, Reason: j.reason, Left: dr.left, Revision: j.revision,
+		Pool: j.Name, Reason: j.reason, Left: dr.left, Revision: d.planRevision(j),
 		Repair: j.logged != nil, Removes: dr.removes, Adds: dr.adds,
 	}
 	if dr.adds > dr.removes {
@@ -82,8 +82,10 @@ func (d *decider) packer(j *job, nodes []*node) *pack.Packer {
 			unfit[[2]string{p.Name, image.ID}] = p.bar == nil && d.unfit(p, image) != nil
 		}
 	}
+	untried := d.untried(j.pool, j.reason)
+	problem.Barred = func(o *state.Option) bool { return unfit[[2]string{o.Pool.Name, o.Type.Image}] || untried(o) }
 	problem.Short = func(o *state.Option) bool {
-		return unfit[[2]string{o.Pool.Name, o.Type.Image}] || d.shortage(o.Pool.Name, o.Type.Name, o.Offering.Zone, o.Offering.CapacityType) != nil
+		return d.shortage(o.Pool.Name, o.Type.Name, o.Offering.Zone, o.Offering.CapacityType) != nil
 	}
 	for _, n := range j.nodes {
 		problem.PoolPods += len(d.v.Residents(n.Name))
@@ -224,7 +226,16 @@ func (d *decider) whyStranded(j *job, s pack.Stranded) *state.Obstacle {
 		}
 		return o
 	}
-	return state.Obstruct(state.NoRoom, s.Pod.Ref(), "pod %s fits no other node, and no machine that may be launched", s.Pod.Key)
+	o := state.Obstruct(state.NoRoom, s.Pod.Ref(), "pod %s fits no other node, and no machine that may be launched", s.Pod.Key)
+	if s.Zone != "" {
+		o.Message += "; its spread or affinity keeps it in " + s.Zone
+	}
+	for _, claim := range s.Pod.Claims {
+		if d.v.Mount(claim).Affinity != nil {
+			o.Message += "; it must stay within reach of PersistentVolumeClaim " + claim
+		}
+	}
+	return o
 }
 
 // The percentage of a planned machine's price up to which other types may stand in for it.
@@ -260,12 +271,20 @@ func (d *decider) prove(j *job, packer *pack.Packer, result pack.Result, sources
 	seating := d.stage.Seating(targets)
 	dr, failures := &draft{}, map[string]*state.Obstacle{}
 	used := map[*stage.Seat]bool{}
+	left := packer.Limits.Clone()
 	for _, n := range sources {
+		back := d.stage.Fit.Savepoint()
 		steps, failure := seating.Drain(n.Name)
 		if failure != nil {
 			failures[n.Name] = state.Obstruct(state.NoRoom, failure.Pod.Ref(), "pod %s has no place to go: the best node for it has %s", failure.Pod.Key, failure.Misfit)
 			continue
 		}
+		if over := d.exceeds(left, steps, used); over != nil {
+			back()
+			failures[n.Name] = state.Obstruct(state.PoolLimit, over.Ref(), "the node's replacements would take NodePool %s past its limits", over.Name)
+			continue
+		}
+		left.Release(n.Pool(), n.Capacity)
 		dr.sources = append(dr.sources, n)
 		for _, step := range steps {
 			used[step.Seat] = true
@@ -287,4 +306,24 @@ func (d *decider) prove(j *job, packer *pack.Packer, result pack.Result, sources
 		}
 	}
 	return dr, failures
+}
+
+// exceeds takes from the limits the machines that some steps are the first to need. If they are too many it takes nothing, and returns the pool.
+func (d *decider) exceeds(left state.Limits, steps []stage.Step, used map[*stage.Seat]bool) *events.NodePool {
+	if len(left) == 0 {
+		return nil
+	}
+	trial, counted := left.Clone(), map[*stage.Seat]bool{}
+	for _, step := range steps {
+		if seat := step.Seat; seat != nil && seat.Phase == stage.Planned && !used[seat] && !counted[seat] {
+			o := d.stage.OptionOf(seat)
+			if !trial.Allows(o.Pool.Name, o.Type.Capacity) {
+				return o.Pool
+			}
+			trial.Take(o.Pool.Name, o.Type.Capacity)
+			counted[seat] = true
+		}
+	}
+	maps.Copy(left, trial)
+	return nil
 }

@@ -20,6 +20,7 @@ func (d *decider) superviseRollout(p *pool) {
 	drifted := 0
 	for _, n := range p.nodes {
 		drifted += rank(n.drifted() && !d.v.Deleting(n.Node))
+		p.outdated += rank(p.behind(n) && !d.v.Deleting(n.Node))
 	}
 	current := p.rollout != nil && p.rollout.Revision == p.revision
 	if !current && p.rollout != nil && drifted == 0 && p.rollout.Finished.IsZero() && p.rollout.Halt == nil {
@@ -46,11 +47,11 @@ func (d *decider) superviseRollout(p *pool) {
 	}
 	if r := p.rollout; r != nil && r.Halt == nil && r.Finished.IsZero() {
 		d.soak(p)
-		if drifted == 0 && !slices.ContainsFunc(p.drains, func(drain *state.Drain) bool { return drain.Reason == policy.Drifted }) {
+		if drifted == 0 && !slices.ContainsFunc(p.drains, func(drain *state.Drain) bool { return drain.Reason == policy.Drifted || drain.Kept() }) {
 			d.emit(&events.RolloutFinished{Pool: p.Name})
 		}
 	}
-	p.bar = d.imageBar(p, drifted)
+	p.bar = d.imageBar(p)
 	if drifted > 0 {
 		p.hold = cmp.Or(p.bar, d.poolOrder(p), d.closedGate(p))
 	}
@@ -64,6 +65,22 @@ func (p *pool) unproven() bool {
 	return p.rollout != nil && p.rollout.Unproven() && p.Spec.CanaryNodes(p.limits.total) > 0
 }
 
+// proving reports whether a reason's drains are steps of the pool's rollout.
+// Whatever the reason, pods that move go to the new revision.
+func (d *decider) proving(p *pool, reason events.Reason) bool {
+	return p.rollout != nil && p.rollout.Finished.IsZero() && !p.halted() && reason != policy.Underutilized && (reason != policy.Expiring || !p.lastMoment)
+}
+
+// canary reports whether a reason's next drain would be a canary.
+func (d *decider) canary(p *pool, reason events.Reason) bool {
+	return d.proving(p, reason) && p.unproven()
+}
+
+// suspect reports whether a node runs a revision that is barred or unproven, while others of its pool still run an older one.
+func (n *node) suspect() bool {
+	return n.pool != nil && !n.drifted() && n.pool.outdated > 0 && (n.pool.bar != nil || n.pool.unproven())
+}
+
 func (d *decider) startRollout(p *pool, drifted int) {
 	before := d.v.Rollouts.Get(p.Name)
 	e := &events.RolloutStarted{Pool: p.Name, Revision: p.revision, Images: p.images, Nodes: drifted, LastGood: d.runningImages(p)}
@@ -73,6 +90,13 @@ func (d *decider) startRollout(p *pool, drifted int) {
 	}
 	d.command(p, e)
 	p.rollout = state.NextRollout(before, e, d.now)
+	// Another edit does not clear an image that a halt has blamed.
+	blamed := func(image events.Image) bool {
+		return hasImage(before.Images, image.ID) && !hasImage(before.LastGood, image.ID)
+	}
+	if before != nil && before.Halt != nil && before.Halt.Reason != HaltBornDrifted && len(before.LastGood) > 0 && slices.ContainsFunc(d.poolImages(p), blamed) {
+		d.halt(p, before.Halt.Reason, before.Halt.Message)
+	}
 }
 
 func hasImage(images []events.Image, id string) bool {
@@ -188,8 +212,10 @@ func (d *decider) step(p *pool, t turn) turn {
 	kept, unsettled := 0, 0
 	for _, drain := range p.drains {
 		kept += rank(drain.Kept())
-		unsettled += rank(drain.Reason == policy.Drifted && !drain.Vacant && drain.Settled.IsZero())
+		unsettled += rank(!drain.Vacant && drain.Settled.IsZero())
 	}
+	kept += p.admitted
+	unsettled += p.admitted
 	size := r.Replaced + canaries
 	now, ahead := size-unsettled, 3*size-unsettled
 	why := state.Obstruct(state.Canary, p.Ref(), "waves grow after the canary; this one has %d nodes", size)

@@ -22,6 +22,10 @@ type pool struct {
 	revision string
 	images   []events.Image
 	rollout  *state.Rollout
+	// admitted counts the drains, of nodes in use, that this decision admits or has launched for.
+	admitted int
+	// outdated counts the nodes on another revision, whether or not Karpenter has marked them yet.
+	outdated int
 	// bar is why the present image may not be launched, and hold is why a rollout for drift may not go on.
 	bar, hold *state.Obstacle
 	// unsettled says that this decision has recorded a failure which the next must see before it plans.
@@ -29,7 +33,7 @@ type pool struct {
 	limits    *limits
 	// note explains a plan, made by this decision, that raises the bill.
 	note string
-	// lastMoment says that expiry can wait no longer for the bar to lift.
+	// lastMoment says that expiry can wait no longer for the bar to lift or a canary to pass.
 	lastMoment bool
 }
 

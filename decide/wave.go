@@ -24,9 +24,17 @@ type plan struct {
 // surplus: a plan is kept while no more than one in this many of its places has no pod to take it.
 const surplus = 100
 
+// planRevision changes when a plan must be made again. A canary stays in its own pool, and what follows need not.
+func (d *decider) planRevision(j *job) string {
+	if d.canary(j.pool, j.reason) && len(d.pools) > 1 {
+		return j.revision + "/canary"
+	}
+	return j.revision
+}
+
 // resume returns the job's logged plan, or nil if there is none or the cluster has moved away from it.
 func (d *decider) resume(j *job) *plan {
-	if j.logged == nil || j.logged.Revision != j.revision {
+	if j.logged == nil || j.logged.Revision != d.planRevision(j) {
 		return nil
 	}
 	pl := &plan{left: j.logged.Left, seating: d.stage.SeatingOf(j.key)}
@@ -134,12 +142,19 @@ func (d *decider) wave(j *job, pl *plan) bool {
 			return false
 		}
 	}
+	launches, limited := d.launches(j, rehearsals)
+	if limited != nil && len(launches) == 0 && !d.roomComing(limited) && !slices.ContainsFunc(rehearsals, rehearsal.underWay) {
+		return false
+	}
+	for _, launch := range launches {
+		d.command(j.pool, launch)
+	}
 	if !j.acts || len(rehearsals) > 0 {
 		for _, t := range pl.targets {
 			d.reserved[t.Claim] = j.key
 		}
 	}
-	d.start(j, rehearsals[len(j.draining):], d.launch(j, rehearsals))
+	d.start(j, rehearsals[len(j.draining):], limited)
 	for _, n := range pl.sources {
 		n.taken, n.source = true, true
 		n.keep(j.reason, cmp.Or(j.resting[n], j.turn.why))
@@ -155,9 +170,19 @@ func (d *decider) wave(j *job, pl *plan) bool {
 	return true
 }
 
-// launch orders the machines that the rehearsals need, as far as the pools'
-// limits allow. It returns the pool whose limits stopped it, or nil.
-func (d *decider) launch(j *job, rehearsals []rehearsal) *pool {
+// underWay reports whether the drain needs nothing more to be launched.
+func (r rehearsal) underWay() bool {
+	return !slices.ContainsFunc(r.unusable, func(seat *stage.Seat) bool { return seat.Phase == stage.Planned })
+}
+
+// roomComing reports whether a pool will have more room under its limits without another launch.
+func (d *decider) roomComing(p *pool) bool {
+	return slices.ContainsFunc(p.nodes, func(n *node) bool { return n.drain != nil || n.going || !n.occupied && d.v.Deleting(n.Node) })
+}
+
+// launches lists the machines that the rehearsals need, as far as the pools'
+// limits allow, and the pool whose limits cut the list short, if any.
+func (d *decider) launches(j *job, rehearsals []rehearsal) (launches []*events.LaunchOrdered, limited *pool) {
 	left := d.leftOfLimits()
 	ordered := map[*stage.Seat]bool{}
 	for _, r := range rehearsals {
@@ -171,14 +196,14 @@ func (d *decider) launch(j *job, rehearsals []rehearsal) *pool {
 				return t == nil || !left.Allows(p.Name, t.Capacity)
 			})
 			if len(machine.Types) == 0 || machine.Types[0] != seat.Machine.Types[0] {
-				return p
+				return launches, p
 			}
 			left.Take(p.Name, d.largest(&machine))
 			ordered[seat] = true
-			d.command(j.pool, &events.LaunchOrdered{Claim: seat.Claim, Plan: j.key, Reason: j.reason, Machine: machine, Revision: p.revision})
+			launches = append(launches, &events.LaunchOrdered{Claim: seat.Claim, Plan: j.key, Reason: j.reason, Machine: machine, Revision: p.revision})
 		}
 	}
-	return nil
+	return launches, nil
 }
 
 // start admits the rehearsed drains whose seats are all usable, and proposes the wave.
@@ -217,6 +242,7 @@ func (d *decider) start(j *job, rehearsals []rehearsal, limited *pool) {
 			} else {
 				n.keep(j.reason, state.Obstruct(state.Launching, events.Ref{Kind: events.KindNodeClaim, Key: r.unusable[0].Claim}, "its pods wait for a replacement to become usable"))
 			}
+			j.admitted++
 			d.propose(n, j.reason, machines)
 		}
 	}

@@ -115,7 +115,16 @@ func (v *View) lastOld(p *events.Pod, leaving int) bool {
 
 // NeedsSurge reports whether a pod's successor should be started while the pod still runs.
 func (v *View) NeedsSurge(p *events.Pod) bool {
-	return (v.Sole(p) || v.lastOld(p, 0)) && v.CanSurge(p)
+	return (v.Sole(p) || v.lastOld(p, 0) || v.trapped(p)) && v.CanSurge(p)
+}
+
+// trapped reports whether a pod has failed since a rollout moved it, and its PDB will let it go only once another is Ready.
+func (v *View) trapped(p *events.Pod) bool {
+	if m := v.MoveTo(p); p.Ready || m == nil || !m.Steady {
+		return false
+	}
+	pdbs := v.PDBsOf(p)
+	return len(pdbs) == 1 && !v.Health(pdbs[0]).MayEvict(pdbs[0], p)
 }
 
 // recovering reports whether a workload has a move under way whose successor is not Ready yet.
@@ -148,7 +157,7 @@ func (a *Availability) Now(p *events.Pod, forced, noSurge bool) (Way, *Obstacle)
 	v := a.v
 	workload := v.WorkloadOf(p)
 	closed := a.closed(p)
-	if !noSurge && !p.Surged && a.leaving[workload] == 0 && v.NeedsSurge(p) && a.opensBySurge(p) {
+	if !noSurge && !p.Surged && a.leaving[workload] == 0 && v.NeedsSurge(p) && (!p.Ready || a.opensBySurge(p)) {
 		return Surge, nil
 	}
 	if a.leaving[workload] > 0 && v.lastOld(p, a.leaving[workload]) && v.CanSurge(p) {

@@ -168,7 +168,7 @@ func (v *View) drainSettled(at time.Time, e *events.DrainSettled) {
 		return
 	}
 	edit(v, d, func(d *Drain) { d.Settled = at })
-	if d.Reason == policy.Drifted && d.Evicted > 0 && d.Cancelled.IsZero() && !d.Rollback {
+	if d.Reason != policy.Underutilized && d.Evicted > 0 && d.Cancelled.IsZero() && !d.Rollback {
 		edit(v, v.Rollouts.Get(d.Pool), func(r *Rollout) { r.Replaced++ })
 	}
 }
@@ -203,7 +203,7 @@ func (v *View) drainEnded(e *events.DrainEnded) {
 		return
 	}
 	rollout := v.Rollouts.Get(d.Pool)
-	watched := d.Reason == policy.Drifted && !d.Rollback && rollout != nil && rollout.Finished.IsZero()
+	watched := d.Reason != policy.Underutilized && !d.Rollback && rollout != nil && rollout.Finished.IsZero()
 	dropWhere(v, v.movesOf[d.Command], func(m *Move) bool { return !watched || m.Landed == "" || m.Evicted.IsZero() })
 	for _, m := range v.movesOf[d.Command] {
 		edit(v, m, func(m *Move) { m.Shape, m.Claims = nil, nil })

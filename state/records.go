@@ -106,8 +106,8 @@ func (d *Drain) Active() bool { return d.Cancelled.IsZero() && d.Deleted.IsZero(
 // Kept reports whether the node waits for its rollout's soak.
 func (d *Drain) Kept() bool { return d.Canary && !d.Released && d.Active() }
 
-// Move follows one pod from its eviction to its successor. Moves for drift
-// outlive their drain, as evidence of how the rollout is going.
+// Move follows one pod from its eviction to its successor. Moves during a rollout
+// outlive their drain, as evidence of how it is going.
 type Move struct {
 	events.MoveStarted
 	Pool     string     `json:"pool"`

@@ -86,7 +86,7 @@ func (c *Cluster) Remove(p *events.Pod, by string) {
 
 func (c *Cluster) noteOutage(was *events.Pod) {
 	workload := c.Truth.WorkloadOf(was)
-	if _, ready := c.Truth.Count(workload); was.Ready && ready == 0 && workload.Kind != events.KindJob {
+	if _, ready := c.Truth.Count(workload); was.Ready && ready == 0 && (c.Truth.Workload(workload) == nil || c.Truth.Wanted(workload) > 0) && workload.Kind != events.KindJob {
 		c.Note(Entry{Type: Outage, Workload: cmp.Or(workload, was.Ref()).String()})
 	}
 }

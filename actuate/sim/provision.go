@@ -24,6 +24,15 @@ func (c *Cluster) provision() {
 	func() {
 		defer cluster.Fork()()
 		coming := c.booting(cluster)
+		// Karpenter does not count pods that are terminating, and sees the room that they leave.
+		for _, n := range c.Truth.Nodes.All() {
+			coming = append(coming, cluster.Node(n.Name))
+			for _, p := range c.Truth.PodsOn(n.Name) {
+				if p.Terminating() {
+					cluster.Lift(state.AsIs(p), cluster.Node(n.Name))
+				}
+			}
+		}
 		pending := slices.DeleteFunc(c.Truth.Unbound(), func(p *events.Pod) bool {
 			return !p.Unschedulable || !p.IsWorkload() || seatOn(cluster, p, coming) || c.bought[p.UID] >= maxBought
 		})

@@ -69,7 +69,7 @@ type Summary struct {
 	DurationSeconds int       `json:"durationSeconds"`
 	// Complete says that no node is left that some reason wants gone.
 	Complete bool `json:"complete"`
-	// Waves is the longest chain of drains in which each began after the one before had started to evict.
+	// Waves is the longest chain of drains in which each began after the one before had evicted its last pod.
 	Waves             int      `json:"waves"`
 	NodesBefore       int      `json:"nodesBefore"`
 	NodesAfter        int      `json:"nodesAfter"`
@@ -127,7 +127,13 @@ func (l *Loop) Forecast() Forecast {
 
 func (s *Summary) count(timeline []sim.Entry) {
 	wave, finished := map[string]int{}, 0
-	for _, e := range timeline {
+	last := map[string]int{}
+	for i, e := range timeline {
+		if e.Type == sim.PodEvicted {
+			last[e.Node] = i
+		}
+	}
+	for i, e := range timeline {
 		s.Finish = e.Time
 		switch e.Type {
 		case sim.NodeLaunched:
@@ -139,7 +145,9 @@ func (s *Summary) count(timeline []sim.Entry) {
 			s.NodesDeleted++
 		case sim.PodEvicted:
 			s.Evictions++
-			finished = max(finished, wave[e.Node])
+			if last[e.Node] == i {
+				finished = max(finished, wave[e.Node])
+			}
 		case sim.PodUnschedulable:
 			s.PodsUnschedulable++
 		case sim.Outage:

@@ -240,7 +240,7 @@ func (a *attempt) strand(s *source, c *class) {
 	if _, known := a.stranded[s.node.Name]; known {
 		return
 	}
-	why := Stranded{Pod: c.example}
+	why := Stranded{Pod: c.example, Zone: c.pins.zone}
 	if i := slices.IndexFunc(s.movers, func(m *mover) bool { return m.sort == c.sort }); i >= 0 {
 		why.Pod = s.movers[i].pod
 	}

@@ -78,6 +78,9 @@ func (p *Packer) shelf(tier int, zone string, like *events.Node) *shelf {
 	s := &shelf{frontiers: map[frontierKey][]*offer{}}
 	for _, pool := range p.Tiers[tier] {
 		for _, option := range v.Options(pool, zone, like.Labels) {
+			if p.Barred != nil && p.Barred(option) {
+				continue
+			}
 			if o := p.newOffer(option, s); p.Short != nil && p.Short(option) {
 				s.short = append(s.short, o)
 			} else {

@@ -24,9 +24,9 @@ type Problem struct {
 	Pool  *events.NodePool
 	// Tiers are the pools that may launch. A pod uses the first tier that can hold it.
 	Tiers [][]*events.NodePool
-	// Short reports whether an offering is to be avoided.
-	Short  func(*state.Option) bool
-	Limits state.Limits
+	// Barred machines are never launched, and Short ones not for now.
+	Barred, Short func(*state.Option) bool
+	Limits        state.Limits
 	// Headroom is the percentage of each node's CPU and memory to leave free.
 	Headroom int64
 	// Nodes are all that may be sources, and Seats all the room that exists, the best first.
@@ -66,6 +66,8 @@ type Result struct {
 // Stranded is a pod with no machine.
 type Stranded struct {
 	Pod *events.Pod
+	// Zone is the one that its topology rules keep it in, if they do.
+	Zone string
 	// Limited is a pool that has a machine for it, but is at its limits.
 	Limited *events.NodePool
 	// Short says that its only machines are being avoided.

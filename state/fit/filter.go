@@ -99,28 +99,23 @@ func (q *Query) Topology(n *Node) Misfit {
 			return AwayFromPeers
 		}
 	}
-	if q.Repelled(n) {
+	if q.repelled(n, "") {
 		return Repelled
 	}
 	return Fits
 }
 
-// Repelled reports whether anti-affinity, in either direction, keeps the pod off a node.
-func (q *Query) Repelled(n *Node) bool {
-	for _, t := range q.shape.looseAntiAffinity {
-		if domain, has := n.Labels[t.key]; has && t.selected[domain] > 0 {
-			return true
+// repelled checks anti-affinity in both directions, for one topology key or, given none, for all.
+func (q *Query) repelled(n *Node, key string) bool {
+	applies := func(t *tally, counts map[string]int) bool {
+		if len(counts) == 0 || key != "" && t.key != key {
+			return false
 		}
+		domain, has := n.Labels[t.key]
+		return has && counts[domain] > 0
 	}
-	for _, t := range q.shape.selectedBy {
-		if len(t.repelling) == 0 {
-			continue
-		}
-		if domain, has := n.Labels[t.key]; has && t.repelling[domain] > 0 {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(q.shape.antiAffinity, func(t *tally) bool { return applies(t, t.selected) }) ||
+		slices.ContainsFunc(q.shape.selectedBy, func(t *tally) bool { return applies(t, t.repelling) })
 }
 
 func (q *Query) portTaken(n *Node) bool {

@@ -56,6 +56,9 @@ func (c Crowd) On(n *Node) int {
 	return total
 }
 
+// Repelled reports whether anti-affinity by hostname, in either direction, keeps the pod off a node.
+func (q *Query) Repelled(n *Node) bool { return q.repelled(n, corev1.LabelHostname) }
+
 // Domains lists, in order, the topology keys wider than a host in which the
 // pod's place matters to a hard rule, its own or another pod's.
 func (q *Query) Domains() []string {

@@ -178,7 +178,8 @@ func (g *Seating) Drain(node string) ([]Step, *Failure) {
 
 // Leavers lists the pods of a node that have yet to move, in the order of a
 // drain. A pod that could come back goes first, while the node is at its least
-// attractive and nothing has been moved in vain. Critical pods go last.
+// attractive and nothing has been moved in vain. Pods that need others near
+// go after the ordinary ones, and critical pods last.
 func (s *Stage) Leavers(node string) []*events.Pod {
 	var ranks [Critical + 1][]*events.Pod
 	for _, p := range s.View.PodsOn(node) {
@@ -194,6 +195,7 @@ func (s *Stage) Leavers(node string) []*events.Pod {
 const (
 	MayReturn = iota
 	Ordinary
+	Follower
 	Critical
 )
 
@@ -204,6 +206,8 @@ func (s *Stage) Rank(p *events.Pod) int {
 		return Critical
 	case s.Fit.ToleratesDrain(p.Shape):
 		return MayReturn
+	case p.Shape.Affinity != nil && p.Shape.Affinity.PodAffinity != nil && len(p.Shape.Affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0:
+		return Follower
 	}
 	return Ordinary
 }

@@ -29,16 +29,15 @@ func finish(t *testing.T, loop *simulation.Loop) simulation.Summary {
 	must(t, loop.Run(t.Context(), time.Time{}))
 	f := loop.Forecast()
 	checker.Finish(f.Refusals)
-	for _, breach := range checker.Breaches {
-		t.Error(breach)
-	}
 	s := f.Summary
 	if !s.Complete || s.PodsUnschedulable > 0 || len(s.Outages) > 0 {
 		t.Errorf("complete: %t; %d pods unschedulable; outages: %v", s.Complete, s.PodsUnschedulable, s.Outages)
 	}
-	must(t, loop.Run(t.Context(), loop.World.Now().Add(24*time.Hour)))
-	if later := loop.Forecast().Summary.Evictions - s.Evictions; later > 0 {
-		t.Errorf("a day of unchanged input caused %d evictions", later)
+	rested := loop.World.Now()
+	must(t, loop.Run(t.Context(), rested.Add(24*time.Hour)))
+	checker.Still(rested)
+	for _, breach := range checker.Breaches {
+		t.Error(breach)
 	}
 	return s
 }

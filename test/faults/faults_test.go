@@ -31,8 +31,12 @@ var (
 
 var start = time.Date(2027, 1, 6, 12, 0, 0, 0, time.UTC)
 
-// stormLength is how long faults go on.
-const stormLength = 20 * time.Minute
+const (
+	// stormLength is how long faults go on.
+	stormLength = 20 * time.Minute
+	// maxLag is how far the watch may fall behind without saying so.
+	maxLag = 20 * time.Second
+)
 
 func TestPromisesHoldThroughFaults(t *testing.T) {
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
@@ -116,6 +120,11 @@ func (r *run) play() []string {
 	}
 	f := loop.Forecast()
 	r.checker.Finish(f.Refusals)
+	rested := r.world.Now()
+	if err := loop.Run(r.Context(), rested.Add(24*time.Hour)); err != nil {
+		return []string{err.Error()}
+	}
+	r.checker.Still(rested)
 	breaches := r.checker.Breaches
 	v := r.memory.View
 	if v.Drains.Len()+v.Launches.Len() > 0 {
@@ -140,9 +149,12 @@ func (r *run) tick() {
 	if !busy {
 		step *= 8
 	}
+	if !r.paused && r.chance(1) && r.chance(10) {
+		step = time.Duration(r.random.IntN(600)) * time.Second // to the workers, the clock jumps
+	}
 	r.world.Advance(r.world.Now().Add(step))
 	if r.chance(2) {
-		r.lag = time.Duration(r.random.IntN(2)*r.random.IntN(20)) * time.Second
+		r.lag = time.Duration(r.random.Int64N(2) * r.random.Int64N(int64(maxLag)))
 	}
 	r.deliver()
 	r.work(r.random.IntN(2))

@@ -3,6 +3,7 @@ package faults
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/replank/replank/actuate"
@@ -56,13 +57,21 @@ type faultyLog struct{ *run }
 
 func (l faultyLog) Read(read func(*state.View)) { l.memory.Read(read) }
 
-// Append may store only a prefix, as when a writer dies between packs.
+// Append may store only a prefix, as when a writer dies between packs. It may store outcomes twice.
 func (l faultyLog) Append(ctx context.Context, lane events.Lane, after events.Seq, records []events.Record) error {
 	if len(records) > 1 && l.chance(l.rate/2) {
 		_ = l.memory.Append(ctx, lane, after, records[:1+l.random.IntN(len(records)-1)])
 		panic(errCrash)
 	}
-	return l.call(func() error { return l.memory.Append(ctx, lane, after, records) })
+	err := l.call(func() error { return l.memory.Append(ctx, lane, after, records) })
+	if err == nil && lane == events.LaneResult && l.chance(l.rate) && outcomesOnly(records) {
+		err = l.memory.Append(ctx, lane, l.memory.View.Last(lane), records)
+	}
+	return err
+}
+
+func outcomesOnly(records []events.Record) bool {
+	return !slices.ContainsFunc(records, func(r events.Record) bool { return r.Event.Type() == "MoveStarted" })
 }
 
 type faultyCluster struct {

@@ -5,16 +5,19 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/intstr"
+
 	"github.com/replank/replank/actuate/sim"
 	"github.com/replank/replank/cmd/simulation/fleet"
 	"github.com/replank/replank/events"
+	"github.com/replank/replank/events/policy"
 )
 
 func pick[T any](r *run, choices ...T) T { return choices[r.random.IntN(len(choices))] }
 
 // cluster makes up a small fleet and a policy for it.
 func (r *run) cluster() *fleet.Fleet {
-	policy := fmt.Sprintf(`---
+	manifest := fmt.Sprintf(`---
 apiVersion: replank.dev/v1alpha1
 kind: DisruptionPolicy
 metadata: {name: general}
@@ -27,7 +30,7 @@ spec:
 `, pick(r, "1", "2", "30%", "100%"), pick(r, "", "", "{nodes: 2, per: 3m}"),
 		pick(r, "", "", `{schedule: "*/10 * * * *", duration: 6m}`), pick(r, "0", "1"))
 	pool := fleet.GeneralPool("xlarge, 2xlarge", pick(r, events.WhenEmpty, events.WhenEmptyOrUnderutilized))
-	f, err := fleet.New(r.Context(), start.Add(-72*time.Hour), fleet.Class("")+pool+policy)
+	f, err := fleet.New(r.Context(), start.Add(-72*time.Hour), fleet.Class("")+pool+manifest)
 	if err != nil {
 		r.Fatal(err)
 	}
@@ -47,7 +50,7 @@ spec:
 // mishaps schedules what others do to the cluster during the storm.
 func (r *run) mishaps() {
 	for range r.random.IntN(6) {
-		r.world.After(time.Duration(r.random.Int64N(int64(stormLength/2))), pick(r, r.loseMachine, r.protectPod, r.scaleUp, r.runShort, r.pausePool, r.changeImage))
+		r.world.After(time.Duration(r.random.Int64N(int64(stormLength/2))), pick(r, r.loseMachine, r.protectPod, r.scaleUp, r.runShort, r.pausePool, r.changeImage, r.breakWatch, r.editPolicy))
 	}
 }
 
@@ -94,4 +97,16 @@ func (r *run) pausePool() {
 
 func (r *run) changeImage() {
 	r.world.SetImage("default", pick(r, fleet.OldImage, events.Image{ID: "ami-0a1d000000000003"}))
+}
+
+func (r *run) breakWatch() {
+	r.world.Put(&events.Source{Name: events.SourceCluster, Problem: "a watch fails", Since: r.world.Now().Add(maxLag)})
+	r.world.After(2*time.Minute, func() { r.world.Put(&events.Source{Name: events.SourceCluster, Since: r.world.Now()}) })
+}
+
+// editPolicy loosens the budget. One that is tightened binds only from when the log shows it.
+func (r *run) editPolicy() {
+	p := *r.world.Truth.Policies.Get("general")
+	p.Spec.Budgets, p.Spec.Headroom = []policy.Budget{{Nodes: intstr.FromString("100%")}}, "5%"
+	r.world.Put(&p)
 }

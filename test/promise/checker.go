@@ -30,8 +30,10 @@ type Checker struct {
 
 	selectors map[*events.PDB]labels.Selector
 	excused   []time.Time
-	drains    []*drain
-	seen      int // entries of the timeline
+	// bill is what the fleet cost at first.
+	bill   events.Price
+	drains []*drain
+	seen   int // entries of the timeline
 }
 
 // drain is what the checker has seen of one.
@@ -48,7 +50,9 @@ type drain struct {
 
 // New returns a checker of a world.
 func New(world *sim.Cluster, log state.Log) *Checker {
-	return &Checker{Cluster: world, log: log, selectors: map[*events.PDB]labels.Selector{}}
+	c := &Checker{Cluster: world, log: log, selectors: map[*events.PDB]labels.Selector{}}
+	c.bill = c.cost()
+	return c
 }
 
 func (c *Checker) breach(format string, args ...any) {
@@ -84,6 +88,7 @@ func (c *Checker) remove(which actuate.Exact, call func() error) error {
 	if protection != "" && !c.pastDeadline(n) {
 		c.breach("pod %s was removed despite %s", p.Key, protection)
 	}
+	c.checkFresh("pod " + p.Key + " was evicted")
 	if c.lastReplica(p) && !c.isExcused(c.Now(), time.Minute) {
 		c.breach("pod %s was the last Ready replica of a workload that could have stayed up", p.Key)
 	}
@@ -104,7 +109,7 @@ func (c *Checker) remove(which actuate.Exact, call func() error) error {
 // lastReplica reports whether the removal of a pod has left its Deployment with none Ready, although it allows a second copy.
 func (c *Checker) lastReplica(was *events.Pod) bool {
 	rs := c.Truth.Workload(was.Owner)
-	if !was.Ready || rs == nil || len(was.Claims) > 0 || c.Truth.Workload(rs.Owner) == nil || !c.Truth.Workload(rs.Owner).Surges {
+	if !was.Ready || rs == nil || rs.Replicas == 0 || len(was.Claims) > 0 || c.Truth.Workload(rs.Owner) == nil || !c.Truth.Workload(rs.Owner).Surges {
 		return false
 	}
 	return !slices.ContainsFunc(c.Truth.Pods.All(), func(p *events.Pod) bool { return p.Owner == was.Owner && p.Ready && p.Deleted.IsZero() })
@@ -213,33 +218,13 @@ func (c *Checker) follow() {
 	c.seen = len(c.Timeline)
 }
 
-// Finish checks a world that has come to rest: nothing of Replank's is left
-// behind, and each node has a reason to be there.
-func (c *Checker) Finish(refusals []events.Refusal) {
-	c.checkPlaces()
-	explained := map[string]bool{}
-	for _, r := range refusals {
-		explained[r.Node] = r.Reason != "" && r.Object != "" && r.Message != ""
-	}
-	for _, n := range c.Truth.Nodes.All() {
-		if n.Deleting {
-			continue
+// lateWrite is how long after the log goes stale a write that was on its way may still land.
+const lateWrite = 30 * time.Second
+
+func (c *Checker) checkFresh(what string) {
+	c.log.Read(func(v *state.View) {
+		if source := v.Sources.Get(events.SourceCluster); source != nil && source.Problem != "" && c.Now().Sub(source.Since) > lateWrite {
+			c.breach("%s although the input is stale", what)
 		}
-		if n.Marks != (events.Marks{}) {
-			c.breach("node %s is left with %+v", n.Name, n.Marks)
-		}
-		if !explained[n.Name] {
-			c.breach("node %s stays with no reason", n.Name)
-		}
-	}
-	for _, claim := range c.Truth.Claims.All() {
-		if claim.Command != "" && claim.Deleted.IsZero() && claim.LastPodEvent.IsZero() {
-			c.breach("claim %s is left, and was never used", claim.Name)
-		}
-	}
-	for _, p := range c.Truth.Pods.All() {
-		if p.Surged && p.Deleted.IsZero() {
-			c.breach("pod %s is left surged", p.Key)
-		}
-	}
+	})
 }

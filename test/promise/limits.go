@@ -45,6 +45,7 @@ func (c *Checker) SetMarks(ctx context.Context, which actuate.Exact, marks event
 	if earlier := c.drainOf(n.Name); earlier != nil && d.reason == "" {
 		return nil
 	}
+	c.checkFresh("node " + n.Name + " was tainted")
 	c.follow()
 	c.checkBudget(d)
 	if !d.rollback {

@@ -102,7 +102,7 @@ func (s *story) replicas(app string) []*events.Pod {
 }
 
 func (s *story) scale(app string, to int) {
-	v, pods := s.world.Truth, s.replicas(app)
+	v, pods := s.world.Truth, slices.DeleteFunc(s.replicas(app), func(p *events.Pod) bool { return p.Surged })
 	rs := v.Workload(pods[0].Owner)
 	for _, w := range []*events.Workload{rs, v.Workload(rs.Owner)} {
 		s.world.Put(overlay(s, w, fmt.Sprint("replicas: ", to)))
