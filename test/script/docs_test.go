@@ -103,7 +103,7 @@ func tryShown(t *testing.T, line string) int {
 				t.Fatal(err)
 			}
 		case flag == "--log":
-			succeed(t, "", "simulate", "-f", sample, "--at", "2027-01-06T12:00:00Z", "--record", name)
+			succeed(t, "", "simulate", "-f", sample, "--at", "2027-01-06T09:00:00Z", "--for", "12h", "--record", name)
 		}
 	}
 	succeed(t, read(t, sample), args...)
