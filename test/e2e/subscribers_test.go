@@ -23,18 +23,16 @@ func TestSubscribers(t *testing.T) {
 	s := oneOnEachNode(t, "subscribed", "1", 2)
 	s.watch()
 	s.enforce(noCanary)
-	s.do(s.pool.Drift)
-	report := s.finish(allReplaced)
-
 	data := filepath.Join(s.Dir, "data-"+string(cluster.Audited))
-	var ours []event.Event
-	s.eventually(t, time.Minute, func() error {
-		ours = cloudEvents(t, s.replank(t, "events", "--data", data, "--pool", s.pool.Name, "-o", "json"))
-		if len(ofType(ours, "rollout.finished")) == 0 {
-			return fmt.Errorf("the rollout's end is not among %d events", len(ours))
-		}
-		return nil
-	})
+	credentials := filepath.Join(data, "subscriber.json")
+	s.do(s.pool.Drift)
+	runExample(s, credentials, "rollout.started")
+	report := s.finish(allReplaced)
+	if printed := runExample(s, credentials, "rollout.finished"); strings.Count(printed, "rollout.started") != 1 {
+		t.Errorf("the example did not go on where it had stopped:\n%s", printed)
+	}
+
+	ours := cloudEvents(t, s.replank(t, "events", "--data", data, "--pool", s.pool.Name, "-o", "json"))
 	ours = ours[:slices.IndexFunc(ours, func(e event.Event) bool { return e.Type() == "dev.replank.rollout.finished" })+1]
 	t.Log("\n" + s.replank(t, "events", "--data", data, "--pool", s.pool.Name))
 	if got := ofType(ours, "pod.evicted"); len(got) != len(report.Evicted) {
@@ -46,7 +44,6 @@ func TestSubscribers(t *testing.T) {
 		}
 	}
 
-	credentials := filepath.Join(data, "subscriber.json")
 	nats := func(args ...string) (string, error) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
@@ -63,33 +60,26 @@ func TestSubscribers(t *testing.T) {
 	if out, err := nats("stream", "ls", "--names"); err != nil || strings.TrimSpace(out) != "REPLANK_default_EVENTS" {
 		t.Errorf("the subscriber sees these streams (%v):\n%s", err, out)
 	}
-	exampleResumes(s, credentials, ours)
 }
 
-// exampleResumes runs the example subscriber twice under one name, with a wider filter the second time.
-func exampleResumes(s *scene, credentials string, all []event.Event) {
+// runExample runs the example subscriber until it has printed a type, and returns the output of all its runs.
+func runExample(s *scene, credentials, until string) (printed string) {
 	var address struct{ URL, User, Password string }
 	text, err := os.ReadFile(credentials)
 	must(s.t, err)
 	must(s.t, json.Unmarshal(text, &address))
 	env := []string{"NATS_URL=" + address.URL, "NATS_USER=" + address.User, "NATS_PASSWORD=" + address.Password}
-	run := func(filter string, want event.Event) (printed string) {
-		example, err := s.SpawnWith(env, "subscriber", "-filter", s.pool.Name+"."+filter)
-		must(s.t, err)
-		s.eventually(s.t, time.Minute, func() error {
-			text, err := os.ReadFile(filepath.Join(s.Dir, "subscriber.log"))
-			if printed = string(text); err == nil && !strings.Contains(printed, want.ID()+" ") {
-				return fmt.Errorf("the example has not printed %s:\n%s", want.ID(), printed)
-			}
-			return err
-		})
-		must(s.t, example.Terminate(10*time.Second))
-		return printed
-	}
-	run("rollout.started", all[slices.IndexFunc(all, func(e event.Event) bool { return e.Type() == "dev.replank.rollout.started" })])
-	if printed := run("rollout.*", all[len(all)-1]); strings.Count(printed, "rollout.started") != 1 {
-		s.t.Errorf("the example did not go on where it had stopped:\n%s", printed)
-	}
+	example, err := s.SpawnWith(env, "subscriber", "-filter", s.pool.Name+".rollout.*")
+	must(s.t, err)
+	s.eventually(s.t, patience, func() error {
+		text, err := os.ReadFile(filepath.Join(s.Dir, "subscriber.log"))
+		if printed = string(text); err == nil && !strings.Contains(printed, until) {
+			return fmt.Errorf("the example has not printed %s:\n%s", until, printed)
+		}
+		return err
+	})
+	must(s.t, example.Terminate(10*time.Second))
+	return printed
 }
 
 // cloudEvents reads one a line, with the CloudEvents SDK.
