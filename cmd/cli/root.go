@@ -49,6 +49,7 @@ consolidation and expiry. Simulate, explain, lint and plan need nothing installe
 		newExport(),
 		newReport(),
 		newEvents(),
+		newCleanup(),
 		newVersion(),
 	)
 	return root
