@@ -50,9 +50,7 @@ func (n *narrator) deleted(object events.Object) {
 			n.removalBegan(n.v.NodeOf(o))
 		}
 	case *events.Node:
-		if claim := n.v.ClaimOf(o); claim != nil || o.Pool() == "" {
-			n.removalBegan(o) // otherwise the claim's end has told of it
-		}
+		n.removalBegan(o)
 		n.tell(n.node(o.Name), NodeGone, "", "the machine is gone")
 	}
 }
@@ -161,7 +159,8 @@ func DescribeNode(v *state.View, node *events.Node) string {
 
 // removalBegan tells of the first sign that a node, which may be nil, is being deleted, unless we asked for that.
 func (n *narrator) removalBegan(node *events.Node) {
-	if node == nil || n.v.Deleting(node) {
+	// A pool's node may outlast its claim, whose end was the first sign.
+	if node == nil || n.v.Deleting(node) || node.Pool() != "" && n.v.ClaimOf(node) == nil {
 		return
 	}
 	if by, how := n.remover(node); by != Replank {
@@ -175,8 +174,10 @@ func (n *narrator) remover(node *events.Node) (Actor, string) {
 	d, l := n.v.DrainOn(node.Name), n.v.Launches.Get(claim.Name)
 	// The marks outlast the drain, which may end before the deletion is seen.
 	emptied := (d != nil && d.Cancelled.IsZero() || node.Marks.Draining) && !n.v.Occupied(node.Name) && (d == nil || !d.Kept())
+	// So may a withdrawn launch. One that ends in any other way has a node in use.
+	withdrawn := l != nil && l.Withdrawn || l == nil && claim.Command != "" && (claim.Initialized.IsZero() || node.Marks.Excluded)
 	switch {
-	case emptied || l != nil && l.Withdrawn:
+	case emptied || withdrawn:
 		return Replank, "Replank removed it"
 	case !claim.Expires.IsZero() && !cmp.Or(claim.Deleted, n.now).Before(claim.Expires):
 		return Karpenter, "it expired at " + past.Stamp(claim.Expires)

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"math"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/replank/replank/events"
 	"github.com/replank/replank/events/archive"
@@ -55,18 +57,44 @@ func (f *File) Read(context.Context, Point) (Stretch, error) {
 	if view.Seq() != r.Header.After {
 		return Stretch{}, f.named(fmt.Errorf("%w: its snapshot is of pack %d, and its header says %d", archive.ErrDamaged, view.Seq(), r.Header.After))
 	}
-	return Stretch{View: view, Time: r.Header.Time, Packs: func(yield func(events.Pack, error) bool) {
-		for pack, err := range r.Packs() {
-			if !yield(pack, f.named(err)) {
+	return Stretch{View: view, Time: r.Header.Time, Packs: f.ahead(r.Packs())}, nil
+}
+
+// readAhead is how many packs are decoded before they are wanted.
+const readAhead = 64
+
+// ahead decodes on one core while the caller folds on another.
+func (f *File) ahead(packs iter.Seq2[events.Pack, error]) iter.Seq2[events.Pack, error] {
+	return func(yield func(events.Pack, error) bool) {
+		decoded, enough := make(chan events.Pack, readAhead), make(chan struct{})
+		var failure error
+		var decoding sync.WaitGroup
+		defer decoding.Wait()
+		defer close(enough)
+		decoding.Go(func() {
+			defer close(decoded)
+			for pack, err := range packs {
+				if failure = err; err != nil {
+					return
+				}
+				select {
+				case decoded <- pack:
+				case <-enough:
+					return
+				}
+			}
+		})
+		for pack := range decoded {
+			if !yield(pack, nil) {
 				return
 			}
 		}
-	}}, nil
+		if failure != nil {
+			yield(events.Pack{}, f.named(failure))
+		}
+	}
 }
 
 func (f *File) named(err error) error {
-	if err == nil {
-		return nil
-	}
 	return fmt.Errorf("%s: %w", f.file.Name(), err)
 }

@@ -45,6 +45,9 @@ func TestBadRolloutIsAudited(t *testing.T) {
 	log := "--log=" + file
 	expect([]string{"The log is whole"}, "replay", log, "--verify")
 	expect([]string{"TemplateChanged", "NodeDrifted", "LaunchOrdered", "LaunchWithdrawn", "NeverInitialized", "RolloutHalted"}, "history", "rollout", "general", log)
+	if strings.Contains(r.replank(t, "history", "pool", "general", log), "NodeTaken") {
+		t.Error("history blames someone else for a replacement that Replank withdrew")
+	}
 	expect([]string{"RolloutHalted"}, "plan", log)
 	expect([]string{"RolloutHalted"}, "explain", node, log)
 	expect([]string{"Wrote"}, "report", page, log, "--rollout=general")
