@@ -35,9 +35,10 @@ func (a *agenda) drains() {
 				a.note(&events.DrainEnded{Command: d.Command})
 			}
 		case !d.Cancelled.IsZero():
-			// Steering takes the marks off any node that no command owns.
-			if _, inTransit := a.written[n.Name]; settled && n.Marks.Command != d.Command && !inTransit {
-				a.note(&events.DrainEnded{Command: d.Command, Undone: true})
+			// Steering takes the marks off any node that no command owns. A taint that
+			// was never recorded may still be on its way until the admission lapses.
+			if n.Marks.Command != d.Command && (settled || a.over(d, false)) && (!d.Cordoned.IsZero() || a.passed(d.StartBy)) {
+				a.attempt("reopen "+d.Command, a.confirmUndone(d))
 			}
 		default:
 			a.advance(d, n, settled)
@@ -45,23 +46,40 @@ func (a *agenda) drains() {
 	}
 }
 
-// settle frees a drain's slot once its pods are Ready elsewhere, and reports whether that was recorded before.
+// settle frees a drain's slot once its pods are Ready elsewhere, and reports
+// whether that was recorded before. An undone drain keeps it until its taint is known to be off.
 func (a *agenda) settle(d *state.Drain, going bool) bool {
-	if !d.Settled.IsZero() {
-		return true
+	if d.Settled.IsZero() && (going || d.Cancelled.IsZero()) && a.over(d, going) {
+		a.note(&events.DrainSettled{Command: d.Command})
 	}
-	over := *d
+	return !d.Settled.IsZero()
+}
+
+// confirmUndone ends a cancelled drain if the API server agrees that its marks are off.
+func (w *Worker) confirmUndone(d *state.Drain) task {
+	return func(ctx context.Context) ([]events.Event, error) {
+		node, _, err := w.cluster.ReadNode(ctx, d.Node)
+		if err != nil {
+			return nil, fmt.Errorf("read node %s: %w", d.Node, err)
+		}
+		if node != nil && node.Marks.Command == d.Command {
+			return nil, nil
+		}
+		return []events.Event{&events.DrainSettled{Command: d.Command}, &events.DrainEnded{Command: d.Command, Undone: true}}, nil
+	}
+}
+
+// over reports whether a drain disturbs no pod any longer.
+func (a *agenda) over(d *state.Drain, going bool) bool {
+	seen := *d
 	if going {
-		over.Deleted = a.now
+		seen.Deleted = a.now
 	}
-	arrived, recheck := stage.Arrived(a.v, &over, a.now)
+	arrived, recheck := stage.Arrived(a.v, &seen, a.now)
 	a.passed(recheck)
 	surging := slices.ContainsFunc(a.v.MovesOf(d.Command), func(m *state.Move) bool { return m.Evicted.IsZero() && m.Refused.IsZero() })
 	// A drain that is over does not keep its slot for a pod that will never be Ready.
-	if !surging && (arrived || !over.Active() && a.passed(d.Progress.Add(a.pool(d.Pool).Spec.PodStartTimeout()))) {
-		a.note(&events.DrainSettled{Command: d.Command})
-	}
-	return false
+	return !surging && (arrived || !seen.Active() && a.passed(d.Progress.Add(a.pool(d.Pool).Spec.PodStartTimeout())))
 }
 
 func (a *agenda) advance(d *state.Drain, n *events.Node, settled bool) {

@@ -27,7 +27,7 @@ const supposedNodes = 10
 
 // Allowances returns that of each pool, by name. Nothing counts as spent.
 func Allowances(v *state.View, now time.Time) map[string]*Allowance {
-	d := onlooker(v, now, Options{Assumed: true})
+	d := newDecider(v, now, Options{Assumed: true})
 	d.survey()
 	all := map[string]*Allowance{}
 	for _, p := range d.pools {

@@ -94,12 +94,10 @@ func (d *decider) consolidate(j *job) *draft {
 		d.hold(j, state.Obstruct(state.Queued, j.Ref(), "the pool's other work must end before a saving is looked for"))
 		return nil
 	}
-	if d.Brief {
-		d.PutOff = true
+	if d.Searchable += len(j.waiting); d.Brief {
 		d.hold(j, unsaving)
 		return nil
 	}
-	d.Searched = true
 	packer := d.packer(j, j.waiting)
 	for _, set := range d.promising(j, packer) {
 		if dr := d.draft(j, packer, set.nodes); d.worthwhile(j, dr) {

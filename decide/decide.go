@@ -37,8 +37,8 @@ type Decision struct {
 	Wake time.Time
 	// Waiting says that there is work that time alone will release.
 	Waiting bool
-	// Searched says that it looked for a consolidation, and PutOff that it would have but for Brief.
-	Searched, PutOff bool
+	// Searchable is how many nodes a search for a consolidation had to choose from, or would have had but for Brief.
+	Searchable int
 }
 
 // decider is the working state of one decision.
@@ -61,13 +61,17 @@ type decider struct {
 	named  int
 }
 
-// Decide looks at the view once. Equal views and times give equal decisions.
-// It tries its ideas on the view's indexes, and leaves them as they were.
-func Decide(v *state.View, now time.Time, options Options) Decision {
-	d := &decider{
+func newDecider(v *state.View, now time.Time, options Options) *decider {
+	return &decider{
 		Options: options, v: v, now: now.UTC(),
 		byPool: map[string]*pool{}, byNode: map[string]*node{}, reserved: map[string]string{}, closed: map[string]bool{},
 	}
+}
+
+// Decide looks at the view once. Equal views and times give equal decisions.
+// It tries its ideas on the view's indexes, and leaves them as they were.
+func Decide(v *state.View, now time.Time, options Options) Decision {
+	d := newDecider(v, now, options)
 	if problem := v.Stale(); problem != "" {
 		// The source's own fact is the record. Logging it for each node would double the log at every restart.
 		o := state.Obstruct(state.StaleInput, events.Ref{Kind: events.KindSource, Key: events.SourceCluster}, "%s", problem)

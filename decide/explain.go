@@ -19,17 +19,9 @@ type Explainer struct {
 	d *decider
 }
 
-// onlooker is a decider whose commands nobody reads.
-func onlooker(v *state.View, now time.Time, options Options) *decider {
-	return &decider{
-		Options: options, v: v, now: now.UTC(),
-		byPool: map[string]*pool{}, byNode: map[string]*node{}, reserved: map[string]string{}, closed: map[string]bool{},
-	}
-}
-
 // Explain decides, and keeps what it takes to say why.
 func Explain(v *state.View, now time.Time, options Options) *Explainer {
-	e := &Explainer{Decision: Decide(v, now, options), d: onlooker(v, now, options)}
+	e := &Explainer{Decision: Decide(v, now, options), d: newDecider(v, now, options)}
 	d := e.d
 	d.stage, d.avail = stage.Open(v, now), v.Availability(now)
 	d.survey()

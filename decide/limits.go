@@ -43,7 +43,7 @@ var defaultBudget = intstr.FromString("10%")
 
 func (d *decider) newLimits(p *pool) *limits {
 	l := &limits{pace: p.Spec.Pace, budgetOwner: p.Ref(), boot: bootTime(p)}
-	budgets := slices.Clone(p.NodePool.Budgets)
+	budgets := slices.Clone(p.Budgets)
 	if i := policy.Handover(budgets); i >= 0 {
 		budgets = slices.Delete(budgets, i, i+1)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/replank/replank/events"
 	"github.com/replank/replank/events/policy"
@@ -79,11 +80,15 @@ func (d *decider) reportRefusals() {
 			n.why = cmp.Or(d.recentlyUsed(n), state.Obstruct(state.Queued, n.pool.Ref(), "nothing calls for the node to go"))
 		}
 		r := refusal(n.Name, n.wants, n.why)
+		// An edit that drifts a pool also makes it unready for a moment.
+		if r.Reason == state.PoolNotReady && n.drifted() && !d.passed(n.claim.Drifted.Add(time.Minute)) {
+			r.Blocked = false
+		}
 		d.Refusals, standing[n.Name] = append(d.Refusals, r), true
 		d.wake(r.Until)
 		d.Waiting = d.Waiting || r.Until.After(d.now) && (r.Wants != "" || r.Reason == state.RecentlyUsed || r.Reason == state.Resting || r.Reason == state.BudgetExhausted || r.Reason == state.OutsideWindow)
 		// Numbers and times in a message change all the time, and are not worth a record.
-		if logged := d.v.Refusals.Get(n.Name); logged == nil || logged.Reason != r.Reason || logged.Object != r.Object || logged.Wants != r.Wants {
+		if logged := d.v.Refusals.Get(n.Name); logged == nil || logged.Reason != r.Reason || logged.Object != r.Object || logged.Wants != r.Wants || logged.Blocked != r.Blocked {
 			d.emit(&r)
 		}
 	}

@@ -2,6 +2,7 @@ package decide
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/replank/replank/events"
@@ -16,8 +17,10 @@ type Worker struct {
 	last    Decision
 	decided time.Time
 	seen    state.Activity
-	// search is the earliest time for the next search for a consolidation.
-	search time.Time
+	// The last search for a consolidation: when, on how much activity, and among how many nodes.
+	searched      time.Time
+	searchedAfter state.Activity
+	searchedAmong int
 }
 
 // NewWorker returns a decider that appends to a log.
@@ -49,10 +52,12 @@ func (w *Worker) Step(ctx context.Context, now time.Time) (wake time.Time, err e
 			return
 		}
 		options := w.options
-		options.Brief = now.Before(w.search)
+		options.Brief = true
 		w.last, w.decided, w.seen = Decide(v, now, options), now, v.Activity()
-		if w.last.Searched {
-			w.search = now.Add(searchGap + time.Duration(v.Nodes.Len())*searchGapPerNode)
+		if search := w.search(v); !search.IsZero() && !search.After(now) {
+			options.Brief = false
+			w.last = Decide(v, now, options)
+			w.searched, w.searchedAfter, w.searchedAmong = now, w.seen, w.last.Searchable
 		}
 		wake, fence = w.due(v), v.Last(events.LaneControl)
 		records = Records(v, now, options, w.last)
@@ -61,7 +66,7 @@ func (w *Worker) Step(ctx context.Context, now time.Time) (wake time.Time, err e
 		return wake, nil
 	}
 	if err := w.log.Append(ctx, events.LaneControl, fence, records); err != nil {
-		w.decided, w.search = time.Time{}, time.Time{}
+		w.decided, w.searched = time.Time{}, time.Time{}
 		return time.Time{}, err
 	}
 	w.log.Read(func(v *state.View) { wake = w.due(v) })
@@ -73,10 +78,9 @@ func (w *Worker) due(v *state.View) time.Time {
 	if w.decided.IsZero() {
 		return time.Unix(0, 0)
 	}
-	nodes := time.Duration(v.Nodes.Len())
-	gap := nodes * gapPerNode
+	gap, busyGap := time.Duration(v.Nodes.Len())*gapPerNode, time.Duration(v.Nodes.Len())*busyGapPerNode
 	if v.Drains.Len()+v.Launches.Len() > 0 {
-		gap = nodes * busyGapPerNode
+		gap = busyGap
 	}
 	if gap < minGap {
 		gap = 0
@@ -85,19 +89,28 @@ func (w *Worker) due(v *state.View) time.Time {
 	if !due.IsZero() {
 		due = latest(due, w.decided.Add(gap))
 	}
-	if w.last.PutOff {
-		due = earliest(due, w.search)
-	}
+	due = earliest(due, w.search(v))
 	if activity := v.Activity(); activity.Urgent != w.seen.Urgent {
 		due = earliest(due, w.decided.Add(gap))
 	} else if activity.All != w.seen.All {
-		due = earliest(due, w.decided.Add(churnGap+nodes*busyGapPerNode))
+		due = earliest(due, w.decided.Add(churnGap+busyGap))
 	}
 	return due
 }
 
+// search is when to look for a consolidation, or zero if that could find nothing new.
+func (w *Worker) search(v *state.View) time.Time {
+	// Back-offs end with time alone, and change what can be bought.
+	same := w.searchedAfter == w.seen && w.searchedAmong == w.last.Searchable && !w.searched.IsZero() &&
+		!slices.ContainsFunc(v.Backoffs.All(), func(b *state.Backoff) bool { return b.Until.After(w.searched) && !b.Until.After(w.decided) })
+	if w.last.Searchable == 0 || same {
+		return time.Time{}
+	}
+	return latest(w.searched.Add(searchGap+time.Duration(v.Nodes.Len())*searchGapPerNode), time.Unix(0, 0))
+}
+
 // Behind reports whether the latest decision left something in the view unexamined.
-func (w *Worker) Behind(v *state.View) bool { return v.Activity() != w.seen || w.last.PutOff }
+func (w *Worker) Behind(v *state.View) bool { return v.Activity() != w.seen || !w.search(v).IsZero() }
 
 // Last returns the latest decision.
 func (w *Worker) Last() Decision { return w.last }

@@ -205,7 +205,8 @@ type RolloutStarted struct {
 	Images   []Image `json:"images,omitempty"`
 	// LastGood are the images that the pool's nodes ran before.
 	LastGood []Image `json:"lastGood,omitempty"`
-	Nodes    int     `json:"nodes"`
+	// Nodes is how many were drifted at that moment. Karpenter may mark more.
+	Nodes int `json:"nodes"`
 	// Proven says that this is the way back to the last good images, which needs no canary, gate or approval.
 	Proven bool `json:"proven,omitzero"`
 }

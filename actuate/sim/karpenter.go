@@ -64,11 +64,7 @@ func (c *Cluster) launch(name string, m *events.Machine, by string) {
 func (c *Cluster) buy(m *events.Machine) *state.Option {
 	var best *state.Option
 	for _, name := range m.Types {
-		short := slices.ContainsFunc(c.NoCapacity, func(pattern string) bool {
-			matches, _ := path.Match(pattern, name)
-			return matches
-		})
-		if o := c.Truth.OptionFor(m, name); o != nil && !short && c.reserve(o, 0) && (best == nil || o.Offering.Price < best.Offering.Price) {
+		if o := c.Truth.OptionFor(m, name); o != nil && !c.short(name) && c.reserve(o, 0) && (best == nil || o.Offering.Price < best.Offering.Price) {
 			best = o
 		}
 	}
@@ -76,6 +72,13 @@ func (c *Cluster) buy(m *events.Machine) *state.Option {
 		c.reserve(best, 1)
 	}
 	return best
+}
+
+func (c *Cluster) short(instanceType string) bool {
+	return slices.ContainsFunc(c.NoCapacity, func(pattern string) bool {
+		matches, _ := path.Match(pattern, instanceType)
+		return matches
+	})
 }
 
 // reserve takes some machines from an option's reservation, and reports whether it had any left.

@@ -16,9 +16,9 @@ const (
 	maxBought = 3
 )
 
-// provision is a plain stand-in for Karpenter's provisioner. It buys, for the
+// Provision is a plain stand-in for Karpenter's provisioner. It buys, for the
 // pods that fit nowhere, the cheapest machine that holds as many as one can.
-func (c *Cluster) provision() {
+func (c *Cluster) Provision() {
 	cluster := c.Truth.Fit()
 	var machines []*events.Machine
 	func() {
@@ -44,7 +44,7 @@ func (c *Cluster) provision() {
 			first := pending[0]
 			pending = slices.DeleteFunc(pending, func(p *events.Pod) bool {
 				seated := n != nil && seatOn(cluster, p, []*fit.Node{n})
-				if seated || p == first {
+				if seated || p == first && m != nil {
 					c.bought[p.UID]++
 				}
 				return seated || p == first
@@ -55,7 +55,7 @@ func (c *Cluster) provision() {
 		c.launch(m.Pool+"-"+c.unique(), m, ByKarpenter)
 	}
 	if len(machines) > 0 {
-		c.After(c.NodeStart+batchWindow, c.provision)
+		c.After(c.NodeStart+batchWindow, c.Provision)
 	}
 }
 
@@ -100,7 +100,7 @@ func (c *Cluster) machineFor(cluster *fit.Cluster, pending []*events.Pod) (*even
 		}
 		for _, zone := range v.Zones(pool) {
 			for _, o := range v.Options(pool, zone, pending[0].Shape.NodeSelector) {
-				if o.Offering.CapacityType == events.Reserved || q.Admits(o.Node) != fit.Fits || q.Topology(o.Node) != fit.Fits || !c.withinLimits(o) {
+				if o.Offering.CapacityType == events.Reserved || c.short(o.Type.Name) || q.Admits(o.Node) != fit.Fits || q.Topology(o.Node) != fit.Fits || !c.withinLimits(o) {
 					continue
 				}
 				if pods := holds(o, daemons, pending, len(q.Crowds()) > 0); pods > most || pods == most && best != nil && o.Offering.Price < best.Offering.Price {

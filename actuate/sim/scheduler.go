@@ -8,6 +8,7 @@ import (
 	"github.com/replank/replank/events"
 	"github.com/replank/replank/state"
 	"github.com/replank/replank/state/fit"
+	"github.com/replank/replank/state/stage"
 )
 
 // scheduler is what kube-scheduler keeps between pods.
@@ -43,8 +44,8 @@ func (c *Cluster) schedule(p *events.Pod) {
 	if n == nil {
 		if !p.Unschedulable {
 			edit(c, p, func(p *events.Pod) { p.Unschedulable = true })
-			c.Note(Entry{Type: PodUnschedulable, Pod: p.Key, Replaces: c.replaces[p.UID]})
-			c.After(batchWindow, c.provision)
+			c.Note(Entry{Type: PodUnschedulable, Pod: p.Key, Replaces: c.replaces[p.UID], Reason: c.whyUnschedulable(p)})
+			c.After(batchWindow, c.Provision)
 		}
 		return
 	}
@@ -54,6 +55,17 @@ func (c *Cluster) schedule(p *events.Pod) {
 	c.touch(n.Name)
 	c.start(p)
 	c.reschedule()
+}
+
+// Steered is the reason of a pod that would fit somewhere but for a steering taint.
+const Steered = "Steered"
+
+func (c *Cluster) whyUnschedulable(p *events.Pod) string {
+	q := c.Truth.Fit().Ask(state.AsIs(p))
+	if slices.ContainsFunc(c.Truth.Fit().Nodes(), func(n *fit.Node) bool { return stage.Unsteered(q, n) == fit.Fits }) {
+		return Steered
+	}
+	return ""
 }
 
 // pick filters until it has a sample, scores that, and breaks ties by chance.

@@ -44,6 +44,7 @@ func (r *run) pause() {
 		return
 	}
 	r.paused = true
+	defer r.checker.Paused()
 	deciders, actuators := r.deciders, r.actuators
 	r.restart(0)
 	r.restart(1)

@@ -82,7 +82,10 @@ func (r *run) scaleUp() {
 
 func (r *run) runShort() {
 	r.world.NoCapacity = []string{pick(r, "c6a.*", "m*", "*")}
-	r.world.After(3*time.Minute, func() { r.world.NoCapacity = nil })
+	r.world.After(3*time.Minute, func() {
+		r.world.NoCapacity = nil
+		r.world.Provision()
+	})
 }
 
 func (r *run) pausePool() {

@@ -29,6 +29,8 @@ type Checker struct {
 	Breaches []string
 
 	selectors map[*events.PDB]labels.Selector
+	evicted   map[string]bool
+	resumed   []time.Time
 	excused   []time.Time
 	// bill is what the fleet cost at first.
 	bill   events.Price
@@ -50,7 +52,7 @@ type drain struct {
 
 // New returns a checker of a world.
 func New(world *sim.Cluster, log state.Log) *Checker {
-	c := &Checker{Cluster: world, log: log, selectors: map[*events.PDB]labels.Selector{}}
+	c := &Checker{Cluster: world, log: log, evicted: map[string]bool{}, selectors: map[*events.PDB]labels.Selector{}}
 	c.bill = c.cost()
 	return c
 }
@@ -88,6 +90,7 @@ func (c *Checker) remove(which actuate.Exact, call func() error) error {
 	if protection != "" && !c.pastDeadline(n) {
 		c.breach("pod %s was removed despite %s", p.Key, protection)
 	}
+	c.evicted[p.Key] = true
 	c.checkFresh("pod " + p.Key + " was evicted")
 	if c.lastReplica(p) && !c.isExcused(c.Now(), time.Minute) {
 		c.breach("pod %s was the last Ready replica of a workload that could have stayed up", p.Key)
@@ -119,6 +122,9 @@ func (c *Checker) lastReplica(was *events.Pod) bool {
 // replicas. No read can rule that out for a write that is already on its way.
 func (c *Checker) Excuse() { c.excused = append(c.excused, c.Now()) }
 
+// Paused says that a worker has just gone on after a pause.
+func (c *Checker) Paused() { c.resumed = append(c.resumed, c.Now()) }
+
 func (c *Checker) isExcused(at time.Time, within time.Duration) bool {
 	return slices.ContainsFunc(c.excused, func(mishap time.Time) bool { return at.Sub(mishap).Abs() < within })
 }
@@ -126,7 +132,9 @@ func (c *Checker) isExcused(at time.Time, within time.Duration) bool {
 // checkPlaces finds the successors of evicted pods that had no place to go.
 func (c *Checker) checkPlaces() {
 	for _, e := range c.Timeline {
-		if e.Type == sim.PodUnschedulable && e.Replaces != "" && !c.isExcused(e.Time, 5*time.Minute) {
+		// A paused worker may write a steering taint late. The pod has its place, once the taint is lifted again.
+		late := e.Reason == sim.Steered && slices.ContainsFunc(c.resumed, func(at time.Time) bool { return e.Time.Sub(at).Abs() < lateWrite })
+		if e.Type == sim.PodUnschedulable && c.evicted[e.Replaces] && !late && !c.isExcused(e.Time, 5*time.Minute) {
 			c.Breaches = append(c.Breaches, fmt.Sprintf("%s pod %s was evicted with no place to go", e.Time.Format(time.TimeOnly), e.Replaces))
 		}
 	}
