@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [e2e, long]
+  build-tags: [browser, e2e, long]
   timeout: 15m
 
 linters:
