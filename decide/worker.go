@@ -19,7 +19,7 @@ type Worker struct {
 	seen    state.Activity
 	// The last search for a consolidation: when, on how much activity, and among how many nodes.
 	searched      time.Time
-	searchedAfter state.Activity
+	searchedAfter uint64
 	searchedAmong int
 }
 
@@ -57,7 +57,7 @@ func (w *Worker) Step(ctx context.Context, now time.Time) (wake time.Time, err e
 		if search := w.search(v); !search.IsZero() && !search.After(now) {
 			options.Brief = false
 			w.last = Decide(v, now, options)
-			w.searched, w.searchedAfter, w.searchedAmong = now, w.seen, w.last.Searchable
+			w.searched, w.searchedAfter, w.searchedAmong = now, w.seen.Outside, w.last.Searchable
 		}
 		wake, fence = w.due(v), v.Last(events.LaneControl)
 		records = Records(v, now, options, w.last)
@@ -101,7 +101,7 @@ func (w *Worker) due(v *state.View) time.Time {
 // search is when to look for a consolidation, or zero if that could find nothing new.
 func (w *Worker) search(v *state.View) time.Time {
 	// Back-offs end with time alone, and change what can be bought.
-	same := w.searchedAfter == w.seen && w.searchedAmong == w.last.Searchable && !w.searched.IsZero() &&
+	same := w.searchedAfter == w.seen.Outside && w.searchedAmong == w.last.Searchable && !w.searched.IsZero() &&
 		!slices.ContainsFunc(v.Backoffs.All(), func(b *state.Backoff) bool { return b.Until.After(w.searched) && !b.Until.After(w.decided) })
 	if w.last.Searchable == 0 || same {
 		return time.Time{}

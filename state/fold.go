@@ -14,7 +14,9 @@ func (v *View) Apply(pack events.Pack) {
 		v.fit, v.memo = nil, memo{}
 	}
 	for _, r := range pack.Records {
-		v.activity.All++
+		if v.activity.All++; pack.Lane != events.LaneControl {
+			v.activity.Outside++
+		}
 		if v.urgent(r.Event) {
 			v.activity.Urgent++
 		}

@@ -68,7 +68,9 @@ type View struct {
 // Activity counts changes since the view was made, so that a worker can tell whether to look again.
 type Activity struct {
 	// Urgent changes may call for a new command at once. Pod churn and steering are not among them.
-	Urgent, All uint64
+	Urgent uint64
+	// Outside changes are all but the decider's own.
+	Outside, All uint64
 }
 
 // NewView returns the state of an empty log.

@@ -183,6 +183,11 @@ func (c *Cluster) beginTermination(claim *events.NodeClaim) {
 	if claim.GracePeriod != nil {
 		c.set(timer{at: claim.Deleted.Add(*claim.GracePeriod), distant: true, fire: c.drainTerminating})
 	}
+	for _, p := range c.Truth.PodsOn(claim.Node) {
+		if o := state.Protected(p, policy.Expiring, c.now); o != nil && o.Code == state.DoNotDisrupt && !o.Until.IsZero() {
+			c.After(o.Until.Sub(c.now), c.drainTerminating)
+		}
+	}
 	c.terminating = append(c.terminating, claim.Name)
 	c.drainTerminating()
 }
