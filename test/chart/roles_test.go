@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,11 +13,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
-	"github.com/replank/replank/events/journal"
 	"github.com/replank/replank/test/cluster"
 	"github.com/replank/replank/test/watch"
 )
@@ -32,7 +32,6 @@ var (
 )
 
 // The pool shares the chart's namespace, and the chart's pods are among its workloads.
-// NATS's pods are not: nothing here binds their volumes.
 const onThePool = `pods={"nodeSelector": {"karpenter.sh/nodepool": "replank"}, "tolerations": [{"key": "example.com/pool", "operator": "Exists"}]}`
 
 const enforce = `
@@ -97,7 +96,7 @@ func startInstallation(t *testing.T) *installation {
 	in.run("kubectl", "create", "configmap", "catalog", "--namespace", namespace, "--from-file=catalog.json="+in.CatalogFile())
 	in.install("--set=nats.tls.enabled=true,catalogConfigMap=catalog,logFormat=text,logSize=64Mi,eventsSize=16Mi,storage.size=1Gi", "--set-json="+onThePool)
 	in.nats = in.startNATS()
-	in.run("kubectl", "delete", "statefulset,poddisruptionbudget", "replank-nats", "--namespace", namespace)
+	in.dropNATSVolumes()
 	in.do(func(ctx context.Context) error {
 		return in.pool.Deploy(ctx, cluster.App{Name: "web", Replicas: fleetSize, MilliCPU: 100, MemoryMiB: 64, MaxUnavailable: "1", Rule: cluster.HardHostAntiAffinity})
 	})
@@ -122,6 +121,19 @@ func startInstallation(t *testing.T) *installation {
 		must(t, os.WriteFile(filepath.Join(in.Dir, "timeline"), []byte(strings.Join(report.Timeline, "\n")+"\n"), 0o600))
 	})
 	return in
+}
+
+// dropNATSVolumes lets NATS's pods be scheduled. Nothing here would bind their claims.
+func (in *installation) dropNATSVolumes() {
+	var set appsv1.StatefulSet
+	in.get("replank-nats", &set)
+	in.run("kubectl", "delete", "statefulset", set.Name, "--namespace", namespace)
+	in.run("kubectl", "delete", "pods", "--selector=replank.dev/nats", "--namespace", namespace)
+	set.ObjectMeta = metav1.ObjectMeta{Namespace: namespace, Name: set.Name}
+	spec := &set.Spec.Template.Spec
+	spec.Volumes, set.Spec.VolumeClaimTemplates = append(spec.Volumes, corev1.Volume{Name: set.Spec.VolumeClaimTemplates[0].Name}), nil
+	must(in.t, in.Client.Create(in.t.Context(), &set))
+	in.run("kubectl", "wait", "statefulset/"+set.Name, "--for=jsonpath={.status.readyReplicas}=3", "--timeout=2m", "--namespace", namespace)
 }
 
 func (in *installation) report() watch.Report {
@@ -192,121 +204,6 @@ func (in *installation) awaitEnd() {
 	})
 }
 
-// active returns the replica that holds a role's Lease, once there is one. It does not ask the one that is out.
-func (in *installation) active(role string, out *pod) (holder *pod) {
-	in.eventually(func() error {
-		for _, holder = range in.roles[role] {
-			if holder == out {
-				continue
-			}
-			metrics, _ := cluster.Get(in.t.Context(), holder.url+"/metrics") // one that does not answer is not active
-			if strings.Contains(metrics, fmt.Sprintf("replank_role_active{role=%q} 1", role)) {
-				return nil
-			}
-		}
-		return errors.New("no " + role + " is active")
-	})
-	return holder
-}
-
-// without takes the active replica of each role out, until the standbys have carried the rollout on.
-func (in *installation) without(roles []string, takeOut, bringBack func(*pod)) {
-	var out []*pod
-	for _, role := range roles {
-		out = append(out, in.active(role, nil))
-	}
-	for _, p := range out {
-		takeOut(p)
-	}
-	for i, role := range roles {
-		in.active(role, out[i])
-	}
-	in.awaitProgress()
-	for _, p := range out {
-		bringBack(p)
-	}
-}
-
-func (in *installation) killRoles(roles ...string) {
-	in.without(roles, func(p *pod) { p.Kill() }, in.restart)
-}
-
-// stopRoles wakes each process with whatever it was about to do, and believing that it holds its Lease.
-func (in *installation) stopRoles(roles ...string) {
-	in.without(roles, func(p *pod) { must(in.t, p.Pause()) }, func(p *pod) { must(in.t, p.Resume()) })
-}
-
-func (in *installation) natsAddress(secret string) journal.Address {
-	user := in.secret(secret)
-	return journal.Address{
-		URL: "tls://" + strings.Join(in.nats.clients, ",tls://"), User: string(user["user"]), Password: string(user["password"]),
-		CA: filepath.Join(in.Dir, in.nats.servers[0].name, "tls", "ca.crt"),
-	}
-}
-
-// checkMirror returns nil once a projector has made the last of the streams.
-func (in *installation) checkMirror() error {
-	_, err := in.stream("replank-nats-subscriber", "REPLANK_default_EVENTS")
-	return err
-}
-
-func (in *installation) stream(secret, name string) (*jetstream.StreamInfo, error) {
-	conn, err := journal.Connect(in.natsAddress(secret), slog.New(slog.DiscardHandler))
-	if err != nil {
-		return nil, err
-	}
-	defer conn.Close()
-	js, err := jetstream.New(conn)
-	if err != nil {
-		return nil, err
-	}
-	stream, err := js.Stream(in.t.Context(), name)
-	if err != nil {
-		return nil, err
-	}
-	return stream.CachedInfo(), nil
-}
-
-func (in *installation) natsLeader() (leader *pod) {
-	in.eventually(func() error {
-		log, err := in.stream("replank-nats", "REPLANK_default_LOG")
-		if err != nil {
-			return err
-		}
-		for _, leader = range in.nats.servers {
-			if leader.name == log.Cluster.Leader {
-				return nil
-			}
-		}
-		return errors.New("the log has no leader")
-	})
-	return leader
-}
-
-func (in *installation) killNATSLeader() {
-	leader := in.natsLeader()
-	leader.Kill()
-	in.awaitProgress()
-	in.restart(leader)
-	in.awaitPage("/healthz", leader)
-}
-
-func (in *installation) stopNATSLeader() {
-	leader := in.natsLeader()
-	must(in.t, leader.Pause())
-	in.awaitProgress()
-	must(in.t, leader.Resume())
-}
-
-func (in *installation) restartAPIServer() {
-	in.api.Kill()
-	var err error
-	in.api.Process, err = in.Respawn(in.api.Process)
-	must(in.t, err)
-	in.eventually(func() error { return in.api.Ready(in.t.Context()) })
-	in.awaitProgress()
-}
-
 func (in *installation) checkRights() {
 	stderr, err := os.ReadFile(filepath.Join(in.Dir, "replank.log"))
 	must(in.t, err)
@@ -317,8 +214,12 @@ func (in *installation) checkRights() {
 	}
 }
 
-// checkReaders runs the command line as the two users that the chart makes for it.
+// checkReaders runs the command line as nobody, and as the two users that the chart makes for it.
 func (in *installation) checkReaders() {
+	server := in.natsAddress("replank-nats")
+	if out, err := in.try("replank", "history", "--nats", server.URL, "--nats-ca", server.CA); !strings.Contains(out, "refused the credentials") {
+		in.t.Errorf("without a password, history gave %v", err)
+	}
 	for secret, commands := range map[string][]string{"replank-nats": {"history", "replay"}, "replank-nats-subscriber": {"events"}} {
 		address := in.natsAddress(secret)
 		for _, command := range commands {
