@@ -62,7 +62,7 @@ func (a *agenda) depart(d *state.Drain, departures []departure) task {
 			case errors.Is(err, errGone):
 				outcomes = append(outcomes, &events.PodEvicted{Command: d.Command, Pod: p.Key, UID: p.UID})
 			case errors.Is(err, ErrChanged), errors.Is(err, ErrRefused), !sent && !p.Surged:
-				outcomes = append(outcomes, &events.MoveRefused{Command: d.Command, Pod: p.Key, UID: p.UID, Message: err.Error()})
+				outcomes = append(outcomes, &events.MoveRefused{Command: d.Command, Pod: p.Key, UID: p.UID, Attempt: a.now, Message: err.Error()})
 			default:
 				// The call may have taken effect. The view will show.
 				failure = fmt.Errorf("move pod %s: %w", p.Key, err)
@@ -170,7 +170,7 @@ func (w *Worker) resolve(d *state.Drain, m *state.Move) task {
 		if err := w.cluster.Touch(ctx, Exact{Key: m.Pod, UID: m.UID, Version: versions[m.UID]}); err != nil {
 			return nil, err
 		}
-		return outcome(&events.MoveRefused{Command: d.Command, Pod: m.Pod, UID: m.UID, Message: "the move was interrupted or undone"})
+		return outcome(&events.MoveRefused{Command: d.Command, Pod: m.Pod, UID: m.UID, Attempt: m.Started, Message: "the move was interrupted or undone"})
 	}
 }
 

@@ -193,7 +193,8 @@ func (r *round) free(d *state.Drain, seating *stage.Seating, avail *state.Availa
 		if r.stage.Rank(p) != r.stage.Rank(pods[0]) && !r.stage.Fit.Ask(r.v.Successor(pods[0])).Follows() {
 			break
 		}
-		if m := r.v.Moves.Get(p.UID); m != nil && !r.passed(m.Refused.Add(retryAfter)) {
+		// A released pod with no move is being given back, and its successor is about to go.
+		if m := r.v.Moves.Get(p.UID); p.Surged || m != nil && !r.passed(m.Refused.Add(retryAfter)) {
 			continue
 		}
 		if way, _ := avail.Now(p, r.rules(d).Forced, false); way != state.Wait {

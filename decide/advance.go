@@ -68,10 +68,21 @@ func (d *decider) advance(p *pool, reason events.Reason) {
 	case p.unsettled || d.merelyPaused(p):
 		d.hold(j, cmp.Or(p.stop, state.Obstruct(state.Queued, p.Ref(), "the plan is about to be made again")))
 	case len(j.draining)+len(j.waiting) == 0:
-		d.endPlan(j, "")
+		d.endPlan(j, j.interruption())
 	default:
 		d.pursue(j)
 	}
+}
+
+// interruption says why a job with nothing to do has left some of its plan undone, and is empty if it has not.
+func (j *job) interruption() string {
+	planned := sourcesOf(j.logged)
+	for _, n := range j.nodes {
+		if planned[n.Name] && n.drain == nil && n.wants != "" {
+			return n.Name + " stays: " + n.why.Code
+		}
+	}
+	return ""
 }
 
 // gather sorts a pool's nodes into those that a job can use and those that it must explain.

@@ -105,10 +105,18 @@ func (d *decider) withdraw(l *state.Launch, failure events.Failure, message stri
 	}
 }
 
+// secondThoughts is the least life of a launch that is merely unneeded.
+const secondThoughts = 30 * time.Second
+
 // withdrawUnneeded removes the replacements that no plan has a use for.
 func (d *decider) withdrawUnneeded() {
 	for _, l := range d.v.Launches.All() {
 		if l.Withdrawn || d.closed[l.Claim] || d.reserved[l.Claim] != "" {
+			continue
+		}
+		// A pending pod that will take the room would take the next replacement's too. And
+		// a moment's grace bounds how fast any other change of mind can launch and withdraw.
+		if d.stage.Coveted(d.stage.Seat(l.Claim, nil)) || !d.passed(l.Ordered.Add(secondThoughts)) {
 			continue
 		}
 		if n := d.v.NodeOfTarget(l.Claim); n == nil || !d.v.Occupied(n.Name) && !d.stage.Expects(n.Name) {

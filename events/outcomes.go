@@ -1,5 +1,7 @@
 package events
 
+import "time"
+
 // The actuator's records. Any of them may be repeated or arrive late.
 
 // ClaimCreated says that a launch's NodeClaim exists. It is never created again.
@@ -43,7 +45,9 @@ type MoveRefused struct {
 	Command string `json:"command"`
 	Pod     string `json:"pod"`
 	UID     string `json:"uid"`
-	Message string `json:"message"`
+	// Attempt is the time of the MoveStarted that this answers, so that a late answer cannot end a later attempt.
+	Attempt time.Time `json:"attempt"`
+	Message string    `json:"message"`
 }
 
 // NodeExcluded says that an emptied node is out of load balancers.

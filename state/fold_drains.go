@@ -78,7 +78,7 @@ func (v *View) podEvicted(at time.Time, e *events.PodEvicted) {
 }
 
 func (v *View) moveRefused(at time.Time, e *events.MoveRefused) {
-	if m := v.Moves.Get(e.UID); m != nil && m.Evicted.IsZero() {
+	if m := v.Moves.Get(e.UID); m != nil && m.Evicted.IsZero() && m.Started.Equal(e.Attempt) {
 		edit(v, m, func(m *Move) {
 			m.Refused, m.Message = at, e.Message
 			m.Successor, m.SuccessorUID, m.Landed, m.Ready = "", "", "", time.Time{}

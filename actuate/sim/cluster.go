@@ -10,6 +10,7 @@ import (
 	"container/heap"
 	"math/rand/v2"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/replank/replank/events"
@@ -85,6 +86,7 @@ func New(facts []events.Fact, options Options) *Cluster {
 		c.adoptClaim(claim)
 	}
 	for _, p := range c.Truth.Pods.All() {
+		c.countPast(p.UID)
 		c.adoptPod(p)
 	}
 	return c
@@ -139,9 +141,17 @@ func edit[T any, P interface {
 
 func (c *Cluster) version(r events.Ref) string { return strconv.Itoa(c.versions[r]) }
 
+const base, least = 36, 36 * 36 * 36 * 36
+
+// countPast keeps unique from repeating a pod's UID, if an earlier simulation made it.
+func (c *Cluster) countPast(uid string) {
+	if n, err := strconv.ParseInt(strings.TrimPrefix(uid, "pod-"), base, 32); err == nil {
+		c.serial = max(c.serial, int(n)-least)
+	}
+}
+
 // unique returns five or more characters that it has not returned before.
 func (c *Cluster) unique() string {
-	const base, least = 36, 36 * 36 * 36 * 36
 	c.serial++
 	return strconv.FormatInt(int64(least+c.serial), base)
 }

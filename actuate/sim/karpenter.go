@@ -24,6 +24,10 @@ func (c *Cluster) adoptClaim(claim *events.NodeClaim) {
 	case !claim.Deleted.IsZero():
 		c.After(0, func() { c.beginTermination(claim) })
 		return
+	case n == nil && claim.Launched && claim.Initialized.IsZero():
+		if o := c.Truth.OptionFor(&events.Machine{Pool: claim.Pool, Zone: claim.Zone, CapacityType: claim.CapacityType}, claim.InstanceType); o != nil {
+			c.boot(claim, o)
+		}
 	case n != nil && claim.Initialized.IsZero() && c.now.Sub(claim.Created) < startingFor:
 		c.After(claim.Created.Add(c.NodeStart).Sub(c.now), func() { c.initialize(claim.Name) })
 	}
@@ -57,8 +61,13 @@ func (c *Cluster) launch(name string, m *events.Machine, by string) {
 	c.Put(claim)
 	c.expire(claim)
 	c.Note(Entry{Type: NodeLaunched, Node: name, NodePool: m.Pool, InstanceType: option.Type.Name, Zone: m.Zone, CapacityType: m.CapacityType, Image: claim.Image, By: by})
-	c.After(c.NodeStart-min(c.NodeStart/4, 5*time.Second), func() { c.register(name, option) })
-	c.After(c.NodeStart, func() { c.initialize(name) })
+	c.boot(claim, option)
+}
+
+func (c *Cluster) boot(claim *events.NodeClaim, option *state.Option) {
+	left := claim.Created.Add(c.NodeStart).Sub(c.now)
+	c.After(left-min(c.NodeStart/4, 5*time.Second), func() { c.register(claim.Name, option) })
+	c.After(left, func() { c.initialize(claim.Name) })
 }
 
 func (c *Cluster) buy(m *events.Machine) *state.Option {

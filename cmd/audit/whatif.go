@@ -66,9 +66,6 @@ func Recorded(ctx context.Context, log past.Log, fork *replay.Fork, to past.Poin
 // It uses up the fork's view.
 func Simulated(ctx context.Context, fork *replay.Fork, world sim.Options, until time.Time, version string) (o Outcome, f simulation.Forecast, err error) {
 	v := fork.View
-	if fork.Assumed {
-		v = apart(v)
-	}
 	reorderUnborn(v, fork.Time)
 	world.Start = fork.Time
 	told := state.Restore(v.Objects())
@@ -86,38 +83,10 @@ func Simulated(ctx context.Context, fork *replay.Fork, world sim.Options, until 
 	return o, loop.Forecast(), nil
 }
 
-// apart copies the view of a simulation, and gives its pods names and UIDs that
-// the next simulated cluster, which counts from the start again, will not make.
-func apart(v *state.View) *state.View {
-	rename := func(owner events.Ref, key, uid *string) {
-		if *uid == "" {
-			return
-		}
-		if *uid += "-r"; !owner.IsZero() && owner.Kind != events.KindStatefulSet {
-			*key += "-r"
-		}
-	}
-	objects := slices.Collect(v.Objects())
-	for i, object := range objects {
-		switch o := object.(type) {
-		case *events.Pod:
-			p := *o
-			rename(p.Owner, &p.Key, &p.UID)
-			objects[i] = &p
-		case *state.Move:
-			m := *o
-			rename(m.Owner, &m.Pod, &m.UID)
-			rename(m.Owner, &m.Successor, &m.SuccessorUID)
-			objects[i] = &m
-		}
-	}
-	return state.Restore(slices.Values(objects))
-}
-
-// reorderUnborn starts anew the launches whose nodes have not registered, since the simulated cluster boots only its own.
+// reorderUnborn starts anew the launches that have no machine yet, since a claim does not say which types it asked for.
 func reorderUnborn(v *state.View, now time.Time) {
 	for _, l := range slices.Clone(v.Launches.All()) {
-		if claim := v.Claims.Get(l.Claim); !l.Withdrawn && v.NodeOf(claim) == nil {
+		if claim := v.Claims.Get(l.Claim); !l.Withdrawn && (claim == nil || !claim.Launched) {
 			gone := &events.ObjectDeleted{Object: events.Ref{Kind: events.KindNodeClaim, Key: l.Claim}}
 			v.Apply(events.Pack{Seq: v.Seq(), Records: events.Stamp(now, gone, &l.LaunchOrdered)})
 		}

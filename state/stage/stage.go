@@ -111,6 +111,9 @@ func (s *Stage) seatPending(now time.Time) {
 // Awaits returns a pod that is expected to come to a node although Replank did not send it, or nil.
 func (s *Stage) Awaits(node string) *events.Pod { return s.claimed[s.Fit.Node(node)] }
 
+// Coveted reports whether such a pod is expected to come to a seat, be it still booting.
+func (s *Stage) Coveted(seat *Seat) bool { return s.claimed[s.NodeOf(seat)] != nil }
+
 // Unsteered runs the filters as if the node had no steering taint, which is ours to lift.
 func Unsteered(q *fit.Query, n *fit.Node) fit.Misfit {
 	return q.MisfitMarked(n, events.Marks{Draining: n.Marks.Draining})

@@ -85,8 +85,7 @@ func seededRun(t *testing.T, seed uint64) *run {
 			err = r.Run(t.Context(), until)
 		}
 		if errors.Is(err, errCrash) {
-			t.Logf("the decider does not come to rest at %s, pack %d; its log must replay all the same", past.Stamp(r.World.Now()), len(r.packs))
-			return
+			t.Fatalf("the decider does not come to rest at %s, pack %d", past.Stamp(r.World.Now()), len(r.packs))
 		}
 		must(t, err)
 	}
