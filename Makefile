@@ -25,7 +25,7 @@ RUN ?= .
 # ORACLE holds flags for the comparison with kube-scheduler, such as -seed=7 -clusters=100.
 ORACLE ?=
 # LINT picks the packages to lint.
-LINT ?= ./...
+LINT := ./...
 
 .PHONY: build test lint generate check-generated test-report test-alerts e2e e2e-full e2e-aws e2e-chart e2e-oracle e2e-provider e2e-tools
 .NOTPARALLEL:

@@ -44,8 +44,6 @@ const (
 	roundWait = 3 * time.Second
 	// flightWait is how long a successor that is slow to come keeps other pods' targets shut.
 	flightWait = 2 * time.Minute
-	// surgeWait is how long a last replica waits for a way to surge before it is evicted without.
-	surgeWait = time.Minute
 	// maxDetours bounds the pods that are tried for a second target in one round.
 	maxDetours = 16
 	// maxDrains bounds the drains that one round draws on. A target's pods come from neighbours in the plan.
@@ -230,8 +228,7 @@ func (r *round) try(l leaver, avail *state.Availability, seats []*stage.Seat) (*
 	beside := false
 	if r.v.NeedsSurge(l.pod) {
 		anywhere, _ := r.stage.Move(l.pod, l.seating.Wanting(l.group, stage.AnySeat))
-		// What keeps it from surging may be a passing thing, such as a pod that is still terminating.
-		beside = anywhere.Beside || r.v.Sole(l.pod) && !r.passed(l.drain.Progress.Add(surgeWait))
+		beside = anywhere.Beside
 		back()
 	}
 	step, misfit := r.stage.Move(l.pod, seats)

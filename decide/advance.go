@@ -24,6 +24,8 @@ type job struct {
 	// resting nodes stay in a plan, but may not start now.
 	resting map[*node]*state.Obstacle
 	turn    turn
+	// untouched says that the whole pool is as a plan left it, so only a saving on the whole is news.
+	untouched bool
 	// rollback moves the pods of a halted canary back to the old nodes.
 	rollback bool
 }

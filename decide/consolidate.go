@@ -98,6 +98,7 @@ func (d *decider) consolidate(j *job) *draft {
 		d.hold(j, unsaving)
 		return nil
 	}
+	j.untouched = !slices.ContainsFunc(j.nodes, func(n *node) bool { return !d.v.Deleting(n.Node) && n.drain == nil && !d.asPlanned(n) })
 	packer := d.packer(j, j.waiting)
 	for _, set := range d.promising(j, packer) {
 		if dr := d.draft(j, packer, set.nodes); d.worthwhile(j, dr) {
@@ -192,8 +193,8 @@ func (d *decider) appraise(j *job, packer *pack.Packer, nodes []*node) (subset, 
 		nodes = slices.DeleteFunc(nodes, func(n *node) bool { _, stranded := result.Stranded[n.Name]; return stranded })
 		result = packer.Pack(facts(nodes), usualStyle)
 	}
-	if packer.Pods(facts(nodes)) <= manyPods/10 {
-		if lean := packer.Pack(facts(nodes), pack.Style{Window: usualStyle.Window}); len(lean.Stranded) == 0 && lean.Price*(100+prudence) < result.Price*100 {
+	if pods := packer.Pods(facts(nodes)); pods <= manyPods/10 {
+		if lean := packer.Pack(facts(nodes), pack.Style{Window: usualStyle.Window}); len(lean.Stranded) == 0 && lean.Price*(100+prudence(pods)) < result.Price*100 {
 			result = lean
 		}
 	}
@@ -211,6 +212,9 @@ func (d *decider) leastSaving(j *job, nodes []*node) events.Price {
 	var hundredths events.Price
 	for _, n := range nodes {
 		hundredths += d.priceOf([]*node{n}) * events.Price(j.Spec.MinSavingPercent()+int64(hindsight*rank(d.asPlanned(n))))
+	}
+	if j.untouched {
+		hundredths = max(hundredths, d.priceOf(j.nodes)*events.Price(j.Spec.MinSavingPercent()))
 	}
 	return max((hundredths+99)/100, 1)
 }

@@ -175,9 +175,19 @@ func (d *decider) draft(j *job, packer *pack.Packer, sources []*node) *draft {
 const (
 	// manyPods is where one attempt is all that there is time for, and is as good as several.
 	manyPods = 3000
-	// prudence is the percentage that it is worth paying to keep a pool or a workload off one node.
-	prudence = 3
+	// closeEnough is the percentage above the floor at which no other attempt is made.
+	closeEnough = 2
 )
+
+// prudence is the percentage that it is worth paying to keep a pool or a workload off one node.
+// A small pool has few sizes of step to choose from, and the most to lose.
+func prudence(pods int) events.Price {
+	const few = 100
+	if pods <= few {
+		return 3
+	}
+	return 1
+}
 
 var usualStyle = pack.Style{Window: 3, Careful: true}
 
@@ -197,11 +207,21 @@ func (d *decider) bestPacking(packer *pack.Packer, sources []*node, whole map[st
 		}
 	}
 	best := try(usualStyle)
+	if slices.ContainsFunc(best.Bins, func(b pack.Bin) bool { return b.Seat != nil }) && best.Price > 0 {
+		better(&best, pack.Style{Window: 2 * usualStyle.Window, Careful: true, PinnedFirst: true}, 0)
+	}
 	if pods := packer.Pods(nodes); pods <= manyPods {
-		for _, window := range []int64{2, 5} {
-			better(&best, pack.Style{Window: window, Careful: true}, 0)
+		loose := func() bool { return best.Price*100 > packer.Bound(nodes)*(100+closeEnough) }
+		for _, window := range []int64{2, 5, 4, 8} {
+			if loose() {
+				better(&best, pack.Style{Window: window, Careful: true}, 0)
+			}
 		}
-		better(&best, pack.Style{Window: usualStyle.Window}, prudence)
+		for _, window := range []int64{3, 6} {
+			if loose() {
+				better(&best, pack.Style{Window: window}, prudence(pods))
+			}
+		}
 	}
 	if len(best.Stranded) > 0 || best.Price > removes {
 		better(&best, pack.Style{}, 0)

@@ -37,8 +37,25 @@ func (v *View) planEnded(at time.Time, e *events.PlanEnded) {
 			}
 		}
 	}
+	for _, purpose := range v.Purposes.All() {
+		if purpose.Plan == e.Plan {
+			v.fulfil(purpose)
+		}
+	}
 	v.dropTargets(e.Plan)
 	v.drop(plan.Ref())
+}
+
+// fulfil notes what a plan has put on a node.
+func (v *View) fulfil(purpose *Purpose) {
+	edit(v, purpose, func(purpose *Purpose) {
+		purpose.Plan = ""
+		if n := v.NodeOfTarget(purpose.Claim); n != nil {
+			for _, p := range v.PodsOn(n.Name) {
+				purpose.Requests = purpose.Requests.Plus(p.Shape.Requests, 1)
+			}
+		}
+	})
 }
 
 // The first back-off of each sort. Each further failure doubles it, up to maxBackoff.
@@ -111,7 +128,10 @@ func (v *View) launchEnded(at time.Time, e *events.LaunchEnded) {
 	}
 	m := l.Machine
 	if v.Claims.Get(l.Claim) != nil {
-		v.put(&Purpose{Claim: l.Claim, Revision: l.Revision, Type: m.Types[0], Requests: m.Requests})
+		purpose := &Purpose{Claim: l.Claim, Revision: l.Revision, Type: m.Types[0], Plan: l.Plan}
+		if v.put(purpose); v.Plans.Get(l.Plan) == nil {
+			v.fulfil(purpose)
+		}
 	}
 	edit(v, v.Plans.Get(l.Plan), func(p *Plan) { p.Saved -= v.PriceOfLaunch(l) })
 	v.drop(ref(KindBackoff, ZoneKey(m.Pool, m.Zone)))

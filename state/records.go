@@ -76,10 +76,12 @@ type Launch struct {
 
 // Purpose is what a node that is in use was launched for.
 type Purpose struct {
-	Claim    string           `json:"claim"`
-	Revision string           `json:"revision"`
-	Type     string           `json:"type"`
-	Requests events.Resources `json:"requests"`
+	Claim    string `json:"claim"`
+	Revision string `json:"revision"`
+	Type     string `json:"type"`
+	// Requests is what the node held when its plan ended. Plan names that plan until then.
+	Requests events.Resources `json:"requests,omitzero"`
+	Plan     string           `json:"plan,omitempty"`
 }
 
 // Drain is the removal of a node, from admission until it is done or undone.

@@ -28,6 +28,25 @@ func (a *attempt) fillExisting(anchor *class, turn int) *bin {
 	return b
 }
 
+// seatPinned puts each pod that is tied to a zone into the first room that takes it.
+func (a *attempt) seatPinned() {
+	a.seated = map[*mover]bool{}
+	for _, s := range a.queue {
+		for _, m := range s.movers {
+			if a.whole(s) || a.pins[m].zone == "" && len(m.next.Claims) == 0 {
+				continue
+			}
+			c := a.newClass(m)
+			c.turns = []int{0}
+			if i := slices.IndexFunc(a.existing, func(b *bin) bool { return b.free.holds(c.need) && b.admits(c) && b.takes(c) }); i >= 0 {
+				a.existing[i].add(c, 1)
+				a.commit(a.existing[i])
+				a.seated[m] = true
+			}
+		}
+	}
+}
+
 // looseGain: a bin leaves out pods whose turn it is only if that makes it better by one part in this many.
 // Scattering a node's pods means more launches before it can be drained.
 const looseGain = 100

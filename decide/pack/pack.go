@@ -43,6 +43,8 @@ type Style struct {
 	// Careful keeps half of the pool, and all of a workload, from sharing one
 	// node, and keeps pods that prefer to be spread over zones in their own.
 	Careful bool
+	// PinnedFirst gives the room that exists to pods that are tied to a zone, before others can take it.
+	PinnedFirst bool
 	// Whole names the nodes whose pods stay together, on one machine of their pool.
 	Whole func(node string) bool
 }
@@ -154,6 +156,7 @@ type attempt struct {
 	Style
 	queue  []*source
 	pins   map[*mover]pins
+	seated map[*mover]bool
 	limits state.Limits
 	// reserved counts the machines taken from each capacity reservation.
 	reserved map[string]int
@@ -184,6 +187,9 @@ func (p *Packer) Pack(nodes []*events.Node, style Style) Result {
 		}
 	}
 	a.pin()
+	if style.PinnedFirst {
+		a.seatPinned()
+	}
 	for turn, s := range a.queue {
 		if a.whole(s) {
 			a.packWhole(s)
@@ -240,6 +246,9 @@ func (a *attempt) slide(turn int) {
 			continue
 		}
 		for _, m := range s.movers {
+			if a.seated[m] {
+				continue
+			}
 			c := a.classes[a.keyOf(m)]
 			if c == nil {
 				c = a.newClass(m)

@@ -93,7 +93,9 @@ func (s *Stage) Move(p *events.Pod, seats []*Seat) (Step, fit.Misfit) {
 	misfit := fit.NoRoom
 	if v.NeedsSurge(p) {
 		step.Seat, misfit = s.find(next, from, seats)
-		step.Beside = step.Seat != nil
+		if step.Beside = step.Seat != nil; !step.Beside && v.Sole(p) && s.surgeConceivable(next, from) {
+			return step, misfit // an outage is no way to make a plan fit
+		}
 	}
 	s.Fit.Lift(state.AsIs(p), from)
 	if p.Owner.IsZero() {
@@ -108,6 +110,20 @@ func (s *Stage) Move(p *events.Pod, seats []*Seat) (Step, fit.Misfit) {
 	}
 	s.seat(step.Seat, next, step.Group)
 	return step, fit.Fits
+}
+
+// surgeConceivable reports whether a successor's rules would let it start beside its pod on some new node of the pool.
+func (s *Stage) surgeConceivable(next fit.Pod, from *fit.Node) bool {
+	pool := s.View.Pools.Get(from.Labels[events.LabelNodePool])
+	if pool == nil {
+		return false
+	}
+	q := s.Fit.Ask(next)
+	return slices.ContainsFunc(s.View.Zones(pool), func(zone string) bool {
+		return slices.ContainsFunc(s.View.Options(pool, zone, from.Labels), func(o *state.Option) bool {
+			return q.Admits(o.Node) == fit.Fits && q.Topology(o.Node) == fit.Fits
+		})
+	})
 }
 
 func (s *Stage) find(pod fit.Pod, from *fit.Node, seats []*Seat) (*Seat, fit.Misfit) {

@@ -80,7 +80,8 @@ func (c *Checker) checkBudget(d *drain) {
 		}
 		total++
 		live := slices.ContainsFunc(c.workloadPods(n.Name), func(p *events.Pod) bool { return p.Deleted.IsZero() })
-		if live && (n.Marks.Draining || !n.Ready || n.Deleting) {
+		// Someone else's deletion counts once a watch must have reported it.
+		if live && (n.Marks.Draining || !n.Ready || !claim.Deleted.IsZero() && c.Now().Sub(claim.Deleted) > lateWrite) {
 			disturbed[n.Name] = true
 		}
 	}
