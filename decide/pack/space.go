@@ -1,8 +1,6 @@
 package pack
 
 import (
-	"slices"
-
 	"github.com/replank/replank/events"
 )
 
@@ -71,10 +69,4 @@ func (v vector) add(o vector, n int) {
 	for d, amount := range o {
 		v[d] += int64(n) * amount
 	}
-}
-
-func (v vector) plus(o vector, n int) vector {
-	sum := slices.Clone(v)
-	sum.add(o, n)
-	return sum
 }

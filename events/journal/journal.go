@@ -97,7 +97,7 @@ func Open(ctx context.Context, conn *nats.Conn, options Options) (*Journal, erro
 		writer:  options.Writer,
 		logger:  cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
 	}
-	if j.stream, err = j.awaitStream(ctx, options); err != nil {
+	if j.stream, err = AwaitStream(ctx, func() (jetstream.Stream, error) { return j.findOrCreate(ctx, options) }); err != nil {
 		return nil, j.explainOpen(err)
 	}
 	config := j.stream.CachedInfo().Config
@@ -152,10 +152,11 @@ func (j *Journal) lane(subject string) events.Lane {
 	return events.Lane(strings.TrimPrefix(subject, j.prefix))
 }
 
-// awaitStream outlasts an election, during which NATS answers nothing or that it is unavailable.
-func (j *Journal) awaitStream(ctx context.Context, options Options) (jetstream.Stream, error) {
+// AwaitStream outlasts an election, during which NATS answers nothing or that it is unavailable.
+// A rival's creation of the same stream has the same effect.
+func AwaitStream(ctx context.Context, open func() (jetstream.Stream, error)) (jetstream.Stream, error) {
 	for giveUp := time.Now().Add(electionTimeout); ; {
-		stream, err := j.findOrCreate(ctx, options)
+		stream, err := open()
 		passing := errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrReconnectBufExceeded) || errorCode(err) == codeUnavailable
 		if !passing || time.Now().After(giveUp) || pause(ctx, retryPause) != nil {
 			return stream, err

@@ -72,6 +72,10 @@ func allEvents(cluster string) string {
 
 // ensure makes a stream, or applies MaxBytes to the one that exists.
 func ensure(ctx context.Context, js jetstream.JetStream, config jetstream.StreamConfig) (jetstream.Stream, error) {
+	return journal.AwaitStream(ctx, func() (jetstream.Stream, error) { return findOrCreate(ctx, js, config) })
+}
+
+func findOrCreate(ctx context.Context, js jetstream.JetStream, config jetstream.StreamConfig) (jetstream.Stream, error) {
 	stream, err := js.Stream(ctx, config.Name)
 	switch {
 	case errors.Is(err, jetstream.ErrStreamNotFound):

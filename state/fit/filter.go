@@ -114,7 +114,7 @@ func (q *Query) repelled(n *Node, key string) bool {
 		domain, has := n.Labels[t.key]
 		return has && counts[domain] > 0
 	}
-	return slices.ContainsFunc(q.shape.antiAffinity, func(t *tally) bool { return applies(t, t.selected) }) ||
+	return slices.ContainsFunc(q.shape.looseAntiAffinity, func(t *tally) bool { return applies(t, t.selected) }) ||
 		slices.ContainsFunc(q.shape.selectedBy, func(t *tally) bool { return applies(t, t.repelling) })
 }
 
