@@ -254,7 +254,8 @@ func (d *decider) destination(j *job, seat *stage.Seat) bool {
 	} else if d.canary(j.pool, j.reason) {
 		suspect = true // pods that go elsewhere prove nothing
 	}
-	return n.drain == nil && !n.source && !n.expiring && n.Replace == nil && !suspect
+	// Pods go back even to a node that is itself wanted gone, since nothing can replace it now.
+	return n.drain == nil && !suspect && (j.rollback && n.drifted() || !n.source && !n.expiring && n.Replace == nil)
 }
 
 // endPlan closes a job's plan once its drains are over, and compares its saving with the forecast.
