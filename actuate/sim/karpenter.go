@@ -144,6 +144,7 @@ func (c *Cluster) initialize(name string) {
 	edit(c, claim, func(claim *events.NodeClaim) { claim.Initialized, claim.Problem = c.now, "" })
 	c.Note(Entry{Type: NodeReady, Node: n.Name})
 	c.startDaemons(n)
+	c.reconsider()
 	c.reschedule()
 }
 
@@ -235,6 +236,7 @@ func (c *Cluster) Destroy(name string) {
 	}
 	n := c.Truth.NodeOf(claim)
 	c.Delete(claim.Ref())
+	c.reconsider()
 	if n == nil {
 		return
 	}

@@ -59,6 +59,13 @@ func (c *Cluster) Provision() {
 	}
 }
 
+// reconsider provisions again for pods that may have been counting on a machine that has come or gone.
+func (c *Cluster) reconsider() {
+	if slices.ContainsFunc(c.Truth.Unbound(), func(p *events.Pod) bool { return p.Unschedulable }) {
+		c.After(batchWindow, c.Provision)
+	}
+}
+
 func seatOn(cluster *fit.Cluster, p *events.Pod, nodes []*fit.Node) bool {
 	q := cluster.Ask(state.AsIs(p))
 	i := slices.IndexFunc(nodes, func(n *fit.Node) bool { return q.Misfit(n) == fit.Fits })
