@@ -158,7 +158,9 @@ func (d *decider) promising(j *job, packer *pack.Packer) []subset {
 		}
 		return saves
 	}
-	for size := 1; ; size = min(max(size+1, size*3/2), len(ranked)) {
+	// Long runs are dear to pack, and differ little from their neighbours.
+	longer := func(size int) int { return max(size+1, size*3/2, (size-maxSingles)*4) }
+	for size := 1; ; size = min(longer(size), len(ranked)) {
 		if try(ranked[:size]); size == len(ranked) {
 			break
 		}
@@ -193,7 +195,7 @@ func (d *decider) appraise(j *job, packer *pack.Packer, nodes []*node) (subset, 
 		nodes = slices.DeleteFunc(nodes, func(n *node) bool { _, stranded := result.Stranded[n.Name]; return stranded })
 		result = packer.Pack(facts(nodes), usualStyle)
 	}
-	if pods := packer.Pods(facts(nodes)); pods <= manyPods/10 {
+	if pods := packer.Pods(facts(nodes)); pods <= pack.ManyPods/10 {
 		if lean := packer.Pack(facts(nodes), pack.Style{Window: usualStyle.Window}); len(lean.Stranded) == 0 && lean.Price*(100+prudence(pods)) < result.Price*100 {
 			result = lean
 		}

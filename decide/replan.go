@@ -171,13 +171,8 @@ func (d *decider) draft(j *job, packer *pack.Packer, sources []*node) *draft {
 	}
 }
 
-// Bounds on the search for a packing.
-const (
-	// manyPods is where one attempt is all that there is time for, and is as good as several.
-	manyPods = 3000
-	// closeEnough is the percentage above the floor at which no other attempt is made.
-	closeEnough = 2
-)
+// closeEnough is the percentage above the floor at which no other attempt is made.
+const closeEnough = 2
 
 // prudence is the percentage that it is worth paying to keep a pool or a workload off one node.
 // A small pool has few sizes of step to choose from, and the most to lose.
@@ -210,7 +205,7 @@ func (d *decider) bestPacking(packer *pack.Packer, sources []*node, whole map[st
 	if slices.ContainsFunc(best.Bins, func(b pack.Bin) bool { return b.Seat != nil }) && best.Price > 0 {
 		better(&best, pack.Style{Window: 2 * usualStyle.Window, Careful: true, PinnedFirst: true}, 0)
 	}
-	if pods := packer.Pods(nodes); pods <= manyPods {
+	if pods := packer.Pods(nodes); pods <= pack.ManyPods {
 		loose := func() bool { return best.Price*100 > packer.Bound(nodes)*(100+closeEnough) }
 		for _, window := range []int64{2, 5, 4, 8} {
 			if loose() {

@@ -78,6 +78,9 @@ func (a *attempt) fillNew(anchor *class, turn int) *bin {
 			}
 			for _, o := range a.shortlist(a.shelf(tier, zone, from), anchor) {
 				for _, eager := range []bool{true, false} {
+					if a.hurried && bestRate >= fineRate {
+						return best
+					}
 					b := a.downsize(a.fillFor(a.newBin(o), anchor, turn, eager))
 					r := a.rate(b, anchor)
 					if !eager {
@@ -101,6 +104,9 @@ func (a *attempt) fillNew(anchor *class, turn int) *bin {
 
 // goodRate is a machine so well used that another zone is not tried.
 const goodRate = 960_000
+
+// fineRate is a machine so well used that a large problem tries no other.
+const fineRate = 975_000
 
 // rate judges a filled bin. A preferred node affinity of the anchor is worth a little.
 func (a *attempt) rate(b *bin, anchor *class) int64 {

@@ -18,6 +18,9 @@ import (
 	"github.com/replank/replank/state/stage"
 )
 
+// ManyPods is where a problem is so large that one quick attempt is about as good as several thorough ones.
+const ManyPods = 3000
+
 // Problem is what stays the same over the attempts for one plan.
 type Problem struct {
 	Stage *stage.Stage
@@ -161,6 +164,8 @@ type attempt struct {
 	// reserved counts the machines taken from each capacity reservation.
 	reserved map[string]int
 
+	// hurried says that the problem has over ManyPods.
+	hurried bool
 	loaded  int // sources in or past the window
 	classes map[classKey]*class
 	window  []*class
@@ -177,6 +182,7 @@ func (p *Packer) Pack(nodes []*events.Node, style Style) Result {
 		Packer: p, Style: style, limits: p.Limits.Clone(), reserved: map[string]int{},
 		classes: map[classKey]*class{}, cursor: map[classKey]int{}, stranded: map[string]Stranded{},
 	}
+	a.hurried = p.Pods(nodes) > ManyPods
 	leaving := map[*events.Node]bool{}
 	for _, n := range nodes {
 		a.queue, leaving[n] = append(a.queue, p.sources[n.Name]), true
