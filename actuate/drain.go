@@ -93,6 +93,8 @@ func (a *agenda) advance(d *state.Drain, n *events.Node, settled bool) {
 		if !a.now.After(d.StartBy) && a.mirrored(d, pool) {
 			a.attempt("cordon "+d.Command, a.cordon(d, pool))
 		}
+	case n.Marks.Command != d.Command:
+		// The view is behind, or someone has taken our marks off. Only an admission puts them on.
 	case n.Marks != want:
 		a.mark(n, want)
 	case !want.Excluded:
@@ -124,6 +126,11 @@ func (a *agenda) cordon(d *state.Drain, pool *poolCheck) task {
 		}
 		if node == nil || node.UID != d.NodeUID || node.DoNotDisrupt || a.Now().After(d.StartBy) {
 			return nil, nil
+		}
+		if d.Vacant { // it was admitted without a slot
+			if pods, _, err := a.cluster.ReadPods(ctx, d.Node); err != nil || slices.ContainsFunc(pods, (*events.Pod).IsWorkload) {
+				return nil, err
+			}
 		}
 		if err := a.cluster.SetMarks(ctx, Exact{Key: d.Node, UID: node.UID, Version: version}, marks); err != nil {
 			return nil, fmt.Errorf("taint node %s: %w", d.Node, err)

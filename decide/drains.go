@@ -79,7 +79,7 @@ func (d *decider) timedOut(drain *state.Drain, n *node, forced bool) *state.Obst
 		if since, _ := d.readySince(n.pool, drain); !since.IsZero() && since.Before(progress) && d.closedGate(n.pool) == nil {
 			return nil
 		}
-	} else if arrived && !n.occupied {
+	} else if arrived && !n.occupied && n.Marks.Command == drain.Command {
 		return nil
 	}
 	for _, p := range d.v.PodsOn(n.Name) {

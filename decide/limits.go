@@ -85,7 +85,8 @@ func (d *decider) countSlots(p *pool, l *limits) {
 			l.total++
 		}
 		// A taint with no drain is from a lost log. It holds its slot until it is taken off.
-		if n.occupied && n.drain == nil && (deleting || !n.Ready || n.Marks.Draining) {
+		slotless := n.drain == nil || (n.drain.Vacant || !n.drain.Settled.IsZero()) && len(d.stage.Leavers(n.Name)) > 0
+		if n.occupied && slotless && (deleting || !n.Ready || n.Marks.Draining) {
 			l.disturbed = append(l.disturbed, n.Name)
 		}
 	}
