@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -127,16 +128,25 @@ func (v *View) chargeForNode(m *Move, n *events.Node) {
 	edit(v, plan, func(p *Plan) { p.Saved, p.Bought = p.Saved-price, append(slices.Clip(p.Bought), n.Name) })
 }
 
-// predecessor finds the move that a new pod answers. Replicas are alike, so
-// any of the owner's will do; one aimed at the pod's node is the best guess.
+// predecessor finds the move that a new pod answers. Replicas are alike, so any
+// of the owner's will do. The best guess has let its pod go already, is aimed
+// at the new pod's node, and is the oldest.
 func (v *View) predecessor(p *events.Pod) *Move {
+	doubt := func(m *Move) (doubt int) {
+		if old := v.Pod(m.Pod, m.UID); old != nil && !old.Terminating() && !old.Surged {
+			doubt += 2
+		}
+		if m.Target != p.Node {
+			doubt++
+		}
+		return doubt
+	}
 	var found *Move
 	for _, m := range v.awaiting[p.Owner] {
-		switch {
-		case p.Owner.Kind == events.KindStatefulSet && m.Pod != p.Key:
-		case m.Target == p.Node:
-			return m
-		case found == nil || m.Started.Before(found.Started):
+		if p.Owner.Kind == events.KindStatefulSet && m.Pod != p.Key {
+			continue
+		}
+		if found == nil || cmp.Or(doubt(m)-doubt(found), m.Started.Compare(found.Started)) < 0 {
 			found = m
 		}
 	}
